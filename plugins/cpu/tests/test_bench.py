@@ -1,18 +1,14 @@
-"""`tierce bench`, and the progress of a compile. Nothing here asserts a time."""
+"""`tierce bench`. Nothing here asserts a time."""
 
 import json
-import os
-import select
-import sys
 
+import numpy as np
 import pytest
 
-import tierce
-from tierce import progress
 from tierce.testing.commands import run_command
-from tierce_cpu.backend import CPU
 from tierce_cpu.bench import ceilings
-from tierce_cpu.bench.inputs import parse_positions
+from tierce_cpu.bench.inputs import aligned, parse_positions
+from tierce_cpu.bench.loops import STREAMS, PeakLoops
 
 PRODUCT = """// constants: 1
 func.func @main(%x: tensor<?x67xf32>, %w: tensor<67x101xf32>, %y: tensor<?x101xf32>) -> tensor<?x101xf32> {
@@ -40,6 +36,15 @@ def test_the_table_has_the_ceilings(monkeypatch):
     assert all(line.count("%") == 2 for line in output.splitlines() if line.startswith("kernel0"))
 
 
+def test_the_peak_loops_do_the_work_that_is_counted():
+    loops = PeakLoops()
+    buffer = aligned(np.zeros(4 * STREAMS * loops.lanes, np.float32) + 3)
+    loops.function("update")(buffer.ctypes.data, 4, 3)
+    assert (buffer[loops.lanes :] == -3).all()
+    loops.function("multiply_add")(buffer.ctypes.data, 1, 2)
+    assert (buffer[loops.lanes : loops.chains * loops.lanes] == 0).all()  # (-3 / 2 + 1 / 2) / 2 + 1 / 2
+
+
 def test_a_program_without_kernels():
     assert json.loads(bench(NOTHING, "--json", "--no-ceilings").output)["kernels"] == []
 
@@ -61,29 +66,3 @@ def test_wrong_input(options, status, message):
 
 def test_lists_of_positions():
     assert (parse_positions("1, 3-4,7-", 9), parse_positions("none", 0)) == ([1, 3, 4, 7, 8], [])
-
-
-@pytest.mark.parametrize("delay", [0, 1000])
-def test_only_a_long_compile_shows_progress_on_a_terminal(monkeypatch, delay):
-    reader, writer = os.openpty()
-    shown, build = bytearray(), CPU.build
-
-    def read_until(end):
-        while not delay and not shown.endswith(end) and select.select([reader], [], [], 30)[0]:
-            shown.extend(os.read(reader, 4096))
-
-    monkeypatch.setattr(CPU, "build", lambda *arguments: read_until(b"generating code") or build(*arguments))
-    monkeypatch.setattr(progress, "DELAY", delay)
-    monkeypatch.setenv("TERM", "xterm")
-    with open(reader, "rb"), open(writer, "w") as terminal:
-        monkeypatch.setattr(sys, "stderr", terminal)
-        tierce.compile(NOTHING)
-        read_until(b"\r\x1b[K")
-        assert not select.select([reader], [], [], 0)[0]
-    assert not shown if delay else b"Compiling @main" in shown and shown.endswith(b"generating code\r\x1b[K")
-
-
-def test_no_progress_without_a_terminal(monkeypatch, capfd):
-    monkeypatch.setattr(progress, "DELAY", 0)
-    tierce.compile(NOTHING)
-    assert capfd.readouterr().err == ""

@@ -12,7 +12,7 @@ from tierce import Error, run_pipeline
 from tierce.backend import Artifact, CachingBackend, EntryPoint, Options
 from tierce.builtin import Module
 from tierce.pickling import Picklable
-from tierce_cpu.artifact import Program
+from tierce_cpu.jit.program import Program
 from tierce_cpu.lower.pipeline import spell_options
 
 if TYPE_CHECKING:
@@ -27,12 +27,12 @@ class Function(Picklable, partial[Any]):
 
     def llvm_ir(self) -> str:
         """The LLVM IR after optimisation."""
-        from tierce_cpu.codegen import Unit, optimised_ir
+        from tierce_cpu.jit.codegen import Unit, optimised_ir
 
         return optimised_ir(Unit.from_bytes(self.unit), self.machine)
 
     def assembly(self) -> str:
-        from tierce_cpu.codegen import Unit, assembly
+        from tierce_cpu.jit.codegen import Unit, assembly
 
         return assembly(Unit.from_bytes(self.unit), self.machine)
 
@@ -68,14 +68,14 @@ class CPU(CachingBackend):
         return repr((describe(options.cpu), describe(None), llvm, python_signatures()))
 
     def build(self, module: Module, entry: EntryPoint, options: Options) -> Artifact:
+        from tierce_cpu.jit.build import build_program
         from tierce_cpu.machine import describe
-        from tierce_cpu.program import build_program
 
         machine = describe(options.cpu)
         return build_program(module, entry, machine, _within_host(machine)).to_artifact()
 
     def link(self, artifact: Artifact, entry: EntryPoint, options: Options) -> Callable[..., Any]:
-        from tierce_cpu.loader import load
+        from tierce_cpu.jit.loader import load
         from tierce_cpu.machine import describe
 
         machine, program = describe(options.cpu), Program.from_artifact(artifact)
@@ -89,6 +89,7 @@ class CPU(CachingBackend):
 
 
 def _checked(cpu: str | None) -> str:
+    """A processor's name for a pipeline's text, once it is known to be one."""
     from tierce_cpu.machine import describe
 
     describe(cpu)
@@ -114,7 +115,7 @@ def _within_host(machine: Machine) -> Machine | None:
 
 def to_llvm_ir(module: Module, chip: str | None) -> str:
     """The IR of a module at any level, as LLVM is given it."""
-    from tierce_cpu.codegen import data_layout
+    from tierce_cpu.jit.codegen import data_layout
     from tierce_cpu.machine import describe
     from tierce_llvm.export import export
 

@@ -67,6 +67,7 @@ _WITH_BF16 = ("cooperlake", "sapphirerapids", "emeraldrapids", "graniterapids", 
 
 
 def host_cache(level: int, otherwise: int) -> int:
+    """The bytes of one of the host's data caches, if Linux says."""
     for folder in Path("/sys/devices/system/cpu/cpu0/cache").glob("index*"):
         try:
             found, kind, size = ((folder / name).read_text().strip() for name in ("level", "type", "size"))
@@ -80,33 +81,47 @@ def host_cache(level: int, otherwise: int) -> int:
 @cache
 def describe(cpu: str | None = None) -> Machine:
     """The processor that LLVM calls `cpu`, or the host."""
-    triple, features = binding.get_process_triple(), ""
-    level1 = 32 * KIB
-    if cpu in (None, "", "host", "native"):
-        cpu, flags = binding.get_host_cpu_name(), binding.get_host_cpu_features()
-        name = "avx512" if flags.get("avx512vl") else "avx2" if flags.get("avx2") and flags.get("fma") else "sse"
-        family = _FAMILIES[name if triple.startswith("x86") else "neon"]
-        has_bf16 = name == "avx512" and bool(flags.get("avx512bf16"))
-        features, level1, level2 = flags.flatten(), host_cache(1, level1), host_cache(2, family.level2)
+    return _host() if cpu in (None, "", "host", "native") else _named(str(cpu))
+
+
+def _host() -> Machine:
+    triple, flags = binding.get_process_triple(), binding.get_host_cpu_features()
+    if not triple.startswith("x86"):
+        name = "neon"
+    elif flags.get("avx512vl"):
+        name = "avx512"
     else:
-        known = {name: family for family in _FAMILIES.values() for name in family.processors.split()}
-        if cpu not in known:
-            raise Error(f"unknown processor '{cpu}'{suggestion(str(cpu), known) or '; known are ' + ', '.join(known)}")
-        family, level2, has_bf16 = known[cpu], known[cpu].level2, cpu in _WITH_BF16
-        if not triple.replace("arm64", "aarch64").startswith(family.architecture):
-            triple = f"{family.architecture}-unknown-linux-gnu"
-    cores = min(os.cpu_count() or 1, _MOST_CORES)
-    has_scale = family is _FAMILIES["avx512"]
+        name = "avx2" if flags.get("avx2") and flags.get("fma") else "sse"
+    typical = _typical(_FAMILIES[name], triple, binding.get_host_cpu_name())
+    return typical._replace(
+        features=flags.flatten(),
+        has_bf16=name == "avx512" and bool(flags.get("avx512bf16")),
+        level1=host_cache(1, typical.level1),
+        level2=host_cache(2, typical.level2),
+    )
+
+
+def _named(cpu: str) -> Machine:
+    known = {name: family for family in _FAMILIES.values() for name in family.processors.split()}
+    if cpu not in known:
+        raise Error(f"unknown processor '{cpu}'{suggestion(cpu, known) or '; known are ' + ', '.join(known)}")
+    family, triple = known[cpu], binding.get_process_triple()
+    if not triple.replace("arm64", "aarch64").startswith(family.architecture):
+        triple = f"{family.architecture}-unknown-linux-gnu"
+    return _typical(family, triple, cpu)
+
+
+def _typical(family: _Family, triple: str, cpu: str) -> Machine:
     return Machine(
-        triple,
-        str(cpu),
-        features,
-        family.vector_bytes,
-        family.registers,
-        family.has_fma,
-        has_scale,
-        has_bf16,
-        level1,
-        level2,
-        cores,
+        triple=triple,
+        cpu=cpu,
+        features="",
+        vector_bytes=family.vector_bytes,
+        registers=family.registers,
+        has_fma=family.has_fma,
+        has_scale=family is _FAMILIES["avx512"],
+        has_bf16=cpu in _WITH_BF16,
+        level1=32 * KIB,
+        level2=family.level2,
+        cores=min(os.cpu_count() or 1, _MOST_CORES),
     )

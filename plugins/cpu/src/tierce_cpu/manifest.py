@@ -35,10 +35,10 @@ def tierce_pipelines() -> list[Entry]:
 @hookimpl
 def tierce_passes() -> list[Entry]:
     return _entries(
-        ("cpu-narrow-contractions", "Give contractions 16-bit inputs", "schedule.dots:narrow_contractions"),
-        ("cpu-prepare", "Let other plugins lower their ops for the CPU", "prepare:prepare"),
+        ("cpu-narrow-contractions", "Give contractions 16-bit inputs", "schedule.narrowing:narrow_contractions"),
+        ("cpu-prepare", "Expand DMA, and let other plugins lower their ops", "prepare:prepare"),
         ("cpu-tile-and-fuse", "Tile groups of ops for threads and caches", "schedule.tiling:tile_and_fuse"),
-        ("cpu-pack", "Copy the operands of contractions into panels", "schedule.contractions:pack"),
+        ("cpu-pack", "Copy the operands of contractions into panels", "schedule.packing:pack"),
         ("cpu-outline-kernels", "Make each group a function, and share equal ones", "schedule.kernels:outline_kernels"),
         (
             "cpu-place-temporaries",

@@ -1,5 +1,7 @@
 """The attributes and symbols through which the CPU passes and the loader speak to each other."""
 
+KERNEL = "tierce.kernel"
+"""On the outermost loop of a tiled group, until that is outlined."""
 SCHEDULED = "tierce.scheduled"
 """The function is already vectorised and unrolled, so LLVM need only clean it up."""
 TASKS = "tierce.tasks"
@@ -10,4 +12,7 @@ MESSAGE_PREFIX = "tierce_message_"
 BOUND = "tierce_bound"
 """The words that hold the constants, or what was prepared from them."""
 CALLBACK_PREFIX = "tierce_python_"
+"""With the name of a runtime function written in Python, the symbol of its callback."""
 ENTER, PREPARE, START, FINISH = "tierce_thunk", "tierce_prepare", "tierce_constructors", "tierce_destructors"
+"""The thunks: of the entry function, of its prepare function, and of the global constructors and destructors."""
+THUNKS = (ENTER, PREPARE, START, FINISH)

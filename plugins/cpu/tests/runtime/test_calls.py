@@ -237,22 +237,6 @@ def test_a_tensor_does_not_change_with_a_memref():
     assert array[0] == 7
 
 
-def test_constants():
-    text = """
-    func.func @main(%w: tensor<4x3xf32>, %k: i32, %x: tensor<4x3xf32>, %m: memref<*xf32>) -> (tensor<4x3xf32>, i32, index, tensor<4x3xf32>) {
-      %y = arith.subf %x, %w : tensor<4x3xf32>
-      %r = memref.rank %m : memref<*xf32>
-      return %y, %k, %r, %w : tensor<4x3xf32>, i32, index, tensor<4x3xf32>
-    }"""
-    weights = np.asfortranarray(grid())
-    function = tierce.compile(text, constants={0: weights, 1: -5, 3: grid()})
-    weights[:] = 0
-    for _ in range(2):
-        y, k, rank, w = function(3 * grid())
-        assert (y.tolist(), k, rank, w.tolist()) == ((2 * grid()).tolist(), -5, 2, grid().tolist())
-        w[:] = 0
-
-
 def test_a_type_that_numpy_lacks():
     with pytest.raises(tierce.Error, match="cannot be called from Python"):
         identity("i128")

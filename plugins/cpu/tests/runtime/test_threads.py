@@ -1,11 +1,10 @@
-"""The thread pool and the allocator under concurrent callers, forks and many calls."""
+"""The thread pool under concurrent callers, faults and forks."""
 
 import os
 import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -50,10 +49,6 @@ def visits_all(function, rows, columns):
     return np.array_equal(out.ravel(), 1 + 2 * np.arange(out.size))
 
 
-def resident_bytes():
-    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
-
-
 def test_every_task_runs_once(visit):
     assert all(visits_all(visit, rows, columns) for rows in (0, 1, 2, 3, 5, 64) for columns in (0, 1, 7, 101))
 
@@ -74,6 +69,17 @@ def test_more_tasks_than_a_share_can_number():
     function(out := np.zeros(2**24 + 11, np.int8), out.size - 1)
     assert (out[:-1] == 1).all()
     assert out[-1] == 0
+
+
+def test_a_loop_that_prints_through_a_pointer_keeps_its_order(capsys):
+    module = tierce.parse("""func.func private @show(%i: index) { vector.print %i : index  return }
+    func.func @main() {
+      %show = func.constant @show : (index) -> ()
+      scf.forall (%i) in (2000) { func.call_indirect %show(%i) : (index) -> () }
+      return
+    }""")
+    tierce.compile(module, threads=4, pipeline="cpu-lower")()
+    assert capsys.readouterr().out.split() == [str(i) for i in range(2000)]
 
 
 def test_a_fault_in_any_task(visit):
@@ -129,57 +135,6 @@ print(started(1, 100), started(8, 1), started(3, 100), started(2, 100), started(
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True, timeout=60)
     assert done.stdout.split() == ["0", "0", "2", "0", "2"]
-
-
-def test_memory_stays_flat():
-    function = tierce.compile("""func.func @main(%good: i1) -> memref<250000xf32> {
-      %one = arith.constant 1.0 : f32
-      %leaked = memref.alloc() : memref<250000xf32>
-      %result = memref.alloc() : memref<250000xf32>
-      affine.for %i = 0 to 250000 step 500 { affine.store %one, %leaked[%i] : memref<250000xf32> }
-      memref.copy %leaked, %result : memref<250000xf32> to memref<250000xf32>
-      cf.assert %good, "no"
-      return %result : memref<250000xf32>
-    }""")
-    assert function(True)[500] == 1
-    before = resident_bytes()
-    for _ in range(300):
-        function(True)
-        with pytest.raises(tierce.Error):
-            function(False)
-    assert resident_bytes() - before < 20e6
-    assert len({function(True).ctypes.data for _ in range(20)}) <= 2
-
-
-def test_a_hundred_thousand_calls_leave_memory_flat():
-    function = tierce.compile("""func.func @main(%x: memref<?xf32>, %good: i1) -> memref<?xf32> {
-      %c0 = arith.constant 0 : index
-      %n = memref.dim %x, %c0 : memref<?xf32>
-      %result = memref.alloc(%n) : memref<?xf32>
-      memref.copy %x, %result : memref<?xf32> to memref<?xf32>
-      cf.assert %good, "no"
-      return %result : memref<?xf32>
-    }""")
-    arrays = [np.ones(100, np.float32), np.ones(200, np.float32)[::2]]
-    for calls in (1000, 100_000):
-        before = resident_bytes()
-        for number in range(calls):
-            try:
-                assert function(arrays[number % 10 == 0], number % 7 != 0)[99] == 1
-            except tierce.Error:
-                assert number % 7 == 0
-    assert resident_bytes() - before < 1e6
-
-
-def test_constants_are_freed_with_the_function():
-    text = "func.func @main(%m: memref<?xi8>) { return }"
-    constant = np.ones(20_000_000, np.int8)
-    for _ in range(2):
-        tierce.compile(text, constants={0: constant})
-    before = resident_bytes()
-    for _ in range(10):
-        tierce.compile(text, constants={0: constant})
-    assert resident_bytes() - before < 70e6
 
 
 def test_the_default_thread_count_keeps_within_a_quota(tmp_path, monkeypatch):

@@ -51,8 +51,9 @@ def bench(
     module = api.parse(text, name=name)
     function = api.find_function(module, entry)
     types = function.signature.inputs
+    listed = declared_constants(text) if constants is None else constants
     try:
-        positions = parse_positions(declared_constants(text) or "" if constants is None else constants, len(types))
+        positions = parse_positions(listed or "", len(types))
         values = run.read_arguments(function, inputs) if inputs else seeded_arguments(types, [*map(int, words)], seed)
     except Error as error:
         raise Error(error.message, error.location or function.location) from None
@@ -68,7 +69,8 @@ def bench(
             cpu=cpu,
             precision=precision,
         )
-    free = [aligned(v) if getattr(v, "ndim", 0) else v for i, v in enumerate(values) if i not in positions]
+    free = [value for position, value in enumerate(values) if position not in positions]
+    free = [aligned(value) if getattr(value, "ndim", 0) else value for value in free]
     measured = profile(partial(compiled, *free), probes, threads or usable_cpus(), seconds)
     if with_ceilings:
         measured.compare_with(ceilings.measure(min(measured.threads, usable_cpus())))

@@ -10,14 +10,13 @@ from numpy.typing import NDArray
 
 from tierce import Error, ir
 from tierce.ir.arrays import dtype_of
-
-_CACHE_LINE = 64
+from tierce_cpu.calls.general import aligned_bytes
+from tierce_cpu.runtime.layouts import ALIGNMENT
 
 
 def aligned(array: NDArray[Any]) -> NDArray[Any]:
     """A copy that starts on a cache line."""
-    storage = np.empty(array.nbytes + _CACHE_LINE, np.uint8)
-    copy: NDArray[Any] = np.ndarray(array.shape, array.dtype, storage, -storage.ctypes.data % _CACHE_LINE)
+    copy: NDArray[Any] = np.ndarray(array.shape, array.dtype, aligned_bytes(array.nbytes, ALIGNMENT))
     copy[...] = array
     return copy
 
@@ -34,12 +33,19 @@ def parse_positions(listed: str, count: int) -> list[int]:
     for word in listed.replace(",", " ").split():
         if word == "none":
             continue
-        span = re.fullmatch(r"([0-9]+)(-([0-9]*))?", word)
-        first, last = (int(span[1]), int(span[3] or (count - 1 if span[2] else span[1]))) if span else (1, 0)
-        if not first <= last < count:
+        span = _span(word, count)
+        if not span or span.stop > count:
             raise Error(f"the constants must be positions below {count}, as in 1,3-5,8-, or none; '{word}' is not")
-        positions.update(range(first, last + 1))
+        positions.update(span)
     return sorted(positions)
+
+
+def _span(word: str, count: int) -> range | None:
+    match = re.fullmatch(r"(?P<first>[0-9]+)(?P<dash>-(?P<last>[0-9]*))?", word)
+    if match is None:
+        return None
+    first = int(match["first"])
+    return range(first, int(match["last"] or count - 1) + 1 if match["dash"] else first + 1)
 
 
 def seeded_arguments(types: Sequence[ir.Type], sizes: Sequence[int], seed: int) -> list[Any]:

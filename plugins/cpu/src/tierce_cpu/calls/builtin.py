@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 from tierce import Error, ir
 from tierce.backend import EntryPoint
-from tierce_cpu.calls.signature import InPlace, describe, is_scalar, place, spare_bits
+from tierce_cpu.calls.signature import InPlace, describe, is_converted, is_scalar, place
 from tierce_cpu.runtime import parts
 from tierce_cpu.runtime.layouts import Parameter, Plan
 
@@ -72,5 +72,4 @@ def make_callable(
         return call(entry, exact, given)
 
     may_alias = {isinstance(type, InPlace) for type in inputs if not is_scalar(type)} == {True, False}
-    converted = any(spare_bits(type) or isinstance(ir.element_type(type), ir.VectorType) for type in types)
-    return general if may_alias or converted else _builtin(plan, general, keep)
+    return general if may_alias or any(map(is_converted, types)) else _builtin(plan, general, keep)

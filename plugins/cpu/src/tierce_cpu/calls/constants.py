@@ -8,9 +8,7 @@ from tierce import Error, ir
 from tierce.backend import EntryPoint
 from tierce_cpu.calls.signature import is_scalar, layout_of, place
 from tierce_cpu.runtime import parts
-from tierce_cpu.runtime.layouts import WORD, Heap
-
-_ALIGNMENT = 64
+from tierce_cpu.runtime.layouts import ALIGNMENT, WORD, Heap
 
 
 def allocate(heap: Heap, size: int, alignment: int) -> int:
@@ -72,6 +70,6 @@ def copy_those_kept(lent: dict[int, int], words: Any, pointers: Sequence[int], h
     for position in pointers:
         if (address := words[position]) in lent:
             if address not in copies:
-                copies[address] = allocate(heap, lent[address], _ALIGNMENT)
+                copies[address] = allocate(heap, lent[address], ALIGNMENT)
                 ctypes.memmove(copies[address], address, lent[address])
             words[position] = copies[address]

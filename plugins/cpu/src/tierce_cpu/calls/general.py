@@ -10,29 +10,26 @@ from tierce import Error, ir
 from tierce.arguments import check_arguments
 from tierce.backend import EntryPoint
 from tierce.ir.arrays import dtype_of
-from tierce_cpu.calls.signature import InPlace, alignment_of, is_scalar, item_dtype, lanes_of, layout_of, spare_bits
+from tierce_cpu.calls.signature import (
+    InPlace,
+    alignment_of,
+    is_converted,
+    is_scalar,
+    item_dtype,
+    lanes_of,
+    layout_of,
+    spare_bits,
+)
+from tierce_cpu.runtime.layouts import ALIGNMENT
 
 
 def call(entry: EntryPoint, native: Callable[..., Any], given: Sequence[Any]) -> Any:
-    positions = [i for i in range(len(entry.signature.inputs)) if i not in entry.constants]
-    types = {position: entry.signature.inputs[position] for position in positions}
+    """Check the arguments, call `native` on them or on copies that fit it, and write those copies back."""
+    types = entry.signature.inputs
+    positions = [position for position in range(len(types)) if position not in entry.constants]
     values = dict(zip(positions, check_arguments(entry, given)))
     memrefs = [position for position in positions if isinstance(types[position], InPlace)]
-    passed, copies = dict(values), dict[int, Any]()
-    for position, type in types.items():
-        if is_scalar(type):
-            continue
-        array = values[position]
-        items = passed[position] = to_items(array, type)
-        # A tensor is a value, which writes to a memref must not change.
-        exposed = position not in memrefs and any(np.may_share_memory(array, values[each]) for each in memrefs)
-        if exposed or not fits(items, type):
-            twins = (each for each in copies if types[each] is type and _same_view(values[each], array))
-            passed[position] = next((copies[each] for each in twins), None)
-            if passed[position] is None:
-                passed[position] = lay_out(items, type, _aligned_bytes)
-                if position in memrefs:
-                    copies[position] = passed[position]
+    passed, copies = _arrange(types, values, memrefs)
     _refuse_split_aliases(entry, memrefs, values, passed, copies)
     try:
         returned = native(*passed.values())
@@ -43,6 +40,27 @@ def call(entry: EntryPoint, native: Callable[..., Any], given: Sequence[Any]) ->
     if len(results) > 1:
         return tuple(map(_from_items, returned, results))
     return _from_items(returned, results[0]) if results else None
+
+
+def _arrange(
+    types: Sequence[ir.Type], values: dict[int, Any], memrefs: list[int]
+) -> tuple[dict[int, Any], dict[int, Any]]:
+    """By position: what to pass, and those among that which are copies of memrefs."""
+    passed, copies = dict(values), dict[int, Any]()
+    for position, array in values.items():
+        type = types[position]
+        if is_scalar(type):
+            continue
+        items = passed[position] = to_items(array, type)
+        # A tensor is a value, which writes to a memref must not change.
+        exposed = position not in memrefs and any(np.may_share_memory(array, values[each]) for each in memrefs)
+        if not exposed and fits(items, type):
+            continue
+        twins = [each for each in copies if types[each] is type and _same_view(values[each], array)]
+        passed[position] = copies[twins[0]] if twins else lay_out(items, type, aligned_bytes)
+        if position in memrefs and not twins:
+            copies[position] = passed[position]
+    return passed, copies
 
 
 def to_items(array: NDArray[Any], type: ir.Type) -> NDArray[Any]:
@@ -67,8 +85,7 @@ def _from_items(items: Any, type: ir.Type) -> Any:
 
 def fits(items: NDArray[Any], type: ir.Type) -> bool:
     in_place, layout = isinstance(type, InPlace), layout_of(type)
-    converted = spare_bits(type) or isinstance(ir.element_type(type), ir.VectorType)
-    if (in_place and (converted or not items.flags.writeable)) or items.ctypes.data % alignment_of(type):
+    if (in_place and (is_converted(type) or not items.flags.writeable)) or items.ctypes.data % alignment_of(type):
         return False
     if layout is None:
         return items.flags.c_contiguous
@@ -78,7 +95,7 @@ def fits(items: NDArray[Any], type: ir.Type) -> bool:
     )
 
 
-def _aligned_bytes(size: int, alignment: int) -> NDArray[np.uint8]:
+def aligned_bytes(size: int, alignment: int) -> NDArray[np.uint8]:
     spacious = np.empty(size + alignment, np.uint8)
     return spacious[-spacious.ctypes.data % alignment :][:size]
 
@@ -94,7 +111,7 @@ def lay_out(items: NDArray[Any], type: ir.Type, allocate: Callable[[int, int], A
             strides[axis], span = span, span * max(1, items.shape[axis])
     start = max(layout.offset, sum((1 - items.shape[axis]) * min(0, strides[axis]) for axis in known))
     size = items.itemsize
-    buffer = allocate((start + span) * size, max(64, alignment_of(type)))
+    buffer = allocate((start + span) * size, max(ALIGNMENT, alignment_of(type)))
     copy: NDArray[Any] = np.ndarray(items.shape, items.dtype, buffer, start * size, [each * size for each in strides])
     copy[...] = items
     return copy

@@ -7,12 +7,10 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from tierce import Error, ir
-from tierce_cpu.runtime.layouts import MAX_RANK, WORD, Kind, Parameter
+from tierce_cpu.runtime.layouts import C_CONTIGUOUS, MAX_RANK, WORD, WRITEABLE, Kind, Parameter
 
 if TYPE_CHECKING:
     import numpy as np
-
-_C_CONTIGUOUS, _WRITEABLE = 0x1, 0x400
 
 Unranked = ir.UnrankedTensorType | ir.UnrankedMemRefType
 InPlace = ir.MemRefType | ir.UnrankedMemRefType
@@ -33,6 +31,11 @@ def spare_bits(type: ir.Type) -> int:
     element = ir.element_type(type)
     narrow = isinstance(element, ir.IntegerType) and element is not ir.i1 and not is_scalar(type)
     return 8 * item_dtype(type).itemsize - ir.bit_width(element) if narrow else 0
+
+
+def is_converted(type: ir.Type) -> bool:
+    """Whether native code holds the elements of an array otherwise than the caller does."""
+    return bool(spare_bits(type)) or isinstance(ir.element_type(type), ir.VectorType)
 
 
 def item_dtype(type: ir.Type) -> np.dtype[Any]:
@@ -90,7 +93,7 @@ def describe(type: ir.Type, word: int, keep: list[object]) -> Parameter:
     else:
         layout = layout_of(type)
         parameter.kind = Kind.UNRANKED if isinstance(type, Unranked) else Kind.STRIDED if layout else Kind.CONTIGUOUS
-        parameter.flags = _C_CONTIGUOUS * (not layout) | _WRITEABLE * isinstance(type, InPlace)
+        parameter.flags = C_CONTIGUOUS * (not layout) | WRITEABLE * isinstance(type, InPlace)
         parameter.alignment = alignment_of(type)
         shape = type.shape if isinstance(type, ir.ShapedType) else ()
         if len(shape) > MAX_RANK:

@@ -7,12 +7,14 @@ from tierce.ir import IntegerAttr, Operation, Value, i64
 from tierce.rewrite import Builder
 from tierce_cpu import marks
 from tierce_cpu.lower.functions import callee_of, declare, definitions
+from tierce_cpu.runtime.layouts import ALIGNMENT
 from tierce_llvm.dialects import llvm
 
 
 def dispatch_tasks(op: Operation) -> None:
     functions = [each for each in definitions(op) if isinstance(each, llvm.Func)]
-    calls: dict[str | None, list[llvm.Call]] = {f.sym_name: [] for f in functions if marks.TASKS in f.attributes}
+    names = [function.sym_name for function in functions if marks.TASKS in function.attributes]
+    calls: dict[str | None, list[llvm.Call]] = {name: [] for name in names}
     if not calls:
         return
     parallel_for = llvm.Func.build("tierce_parallel_for", [llvm.ptr, llvm.ptr, i64, i64], declaration=True)
@@ -41,7 +43,7 @@ def _pack(b: Builder, call: Operation, captures: llvm.StructType, values: list[V
     caller = call.enclosing(llvm.Func)
     assert caller is not None
     with b.at(caller.body.block, caller.body.block.first):
-        context = b.insert(llvm.Alloca(b.insert(llvm.Constant.build(1, i64)).result, captures, 64)).result
+        context = b.insert(llvm.Alloca(b.insert(llvm.Constant.build(1, i64)).result, captures, ALIGNMENT)).result
     for position, value in enumerate(values):
         b.insert(llvm.Store(value, _field(b, context, captures, position)))
     return context

@@ -1,20 +1,32 @@
 """The functions of a module, and who calls whom."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from tierce.builtin import Module
 from tierce.declare.functions import FunctionLike
 from tierce.ir import Block, Operation, SymbolRefAttr
-from tierce.ir.symbols import symbol_name
+from tierce.ir.symbols import references, symbol_name
 from tierce.rewrite import Builder
+from tierce_llvm.dialects import llvm
+from tierce_std.dialects import func
+
+INDIRECT = ""
+"""A node of the call graph that calls every function whose address is taken."""
+
+_CALLS = (func.Call, func.CallIndirect, llvm.Call)
 
 
-def top_level(op: Operation) -> Block:
-    """The block that holds the symbols, for a pass that runs on a module or on one of its functions."""
+def module_of(op: Operation) -> Module:
+    """The module of a pass that runs on one, or on one of its functions."""
     module = op if isinstance(op, Module) else op.enclosing(Module)
     if module is None:
         raise op.error("is not in a module")
-    return module.regions[0].block
+    return module
+
+
+def top_level(op: Operation) -> Block:
+    """The block that holds the symbols."""
+    return module_of(op).regions[0].block
 
 
 def definitions(op: Operation) -> list[FunctionLike]:
@@ -28,15 +40,33 @@ def callee_of(op: Operation) -> str | None:
     return callee.root if isinstance(callee, SymbolRefAttr) else None
 
 
-def reachable(edges: dict[str, set[str]], start: str) -> Iterator[str]:
-    """The names that one or more edges lead to."""
-    seen: set[str] = set()
-    pending = [start]
+def callees(op: Operation) -> set[str]:
+    """What the calls inside an op name, with `INDIRECT` for those that go through a pointer."""
+    return {callee_of(inner) or INDIRECT for inner in op.walk() if isinstance(inner, _CALLS)}
+
+
+def call_graph(op: Operation) -> dict[str, set[str]]:
+    """The callees of each function that a pass should work on, and of `INDIRECT`."""
+    graph: dict[str, set[str]] = {INDIRECT: set()}
+    for function in definitions(op):
+        called = graph[function.sym_name] = set()
+        for inner in function.walk():
+            if isinstance(inner, _CALLS):
+                called.add(callee_of(inner) or INDIRECT)
+            elif isinstance(inner, func.Constant | llvm.AddressOf):
+                graph[INDIRECT].update(reference.root for reference in references(inner))
+    return graph
+
+
+def reachable(edges: dict[str, set[str]], starts: Iterable[str]) -> set[str]:
+    """The starts, and all the names that edges lead to from them."""
+    seen = set(starts)
+    pending = list(seen)
     while pending:
         fresh = edges.get(pending.pop(), set()) - seen
         seen |= fresh
         pending += fresh
-        yield from fresh
+    return seen
 
 
 def declare(op: Operation, functions: Iterable[FunctionLike]) -> None:

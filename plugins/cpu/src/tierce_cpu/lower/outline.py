@@ -6,17 +6,20 @@ The result still runs serially; `cpu-dispatch-tasks` later hands such calls to t
 import math
 from collections.abc import Iterator, Sequence
 from functools import reduce
+from typing import NamedTuple
 
 from tierce.backend import COLD
 from tierce.declare.functions import FunctionLike
 from tierce.ir import Block, IntegerAttr, Operation, Region, Value, index, unit
-from tierce.ir.symbols import symbol_name
+from tierce.ir.symbols import symbols_of
 from tierce.rewrite import Builder, constant_int
 from tierce_cpu import marks
-from tierce_cpu.lower.functions import callee_of, definitions, top_level
+from tierce_cpu.lower.functions import call_graph, callees, definitions, module_of, reachable
 from tierce_std.dialects import arith, func, scf
+from tierce_std.dialects.indexing.rules import scf_ranges
 from tierce_std.dialects.mixed import Size, as_value
 from tierce_std.transforms.outline import outline_region
+from tierce_vector.dialects import vector
 
 _WORTH_SHARING = 50_000
 """About how many ops an scf.parallel must run before threads gain more than they cost."""
@@ -24,27 +27,26 @@ _GUESSED_TRIPS = 16
 _ORDERED = ("print", "_mlir_ciface_print", "puts", "putchar", "rtrand")
 """Calls of these keep a loop serial, so that its output does not depend on the thread count."""
 
-Range = tuple[Size, Size, Size]
+
+class _Range(NamedTuple):
+    lower: Size
+    upper: Size
+    step: Size
 
 
 def outline_tasks(op: Operation) -> None:
-    symbols = {symbol_name(each): each for each in top_level(op).ops}
     loops = [(loop, function) for function in definitions(op) for loop in _outermost_loops(function)]
-    for loop, function in [pair for pair in loops if not _keeps_order(pair[0], symbols)]:
+    module = module_of(op)
+    graph = call_graph(module) if any(callees(loop) for loop, _ in loops) else {}
+    symbols = symbols_of(module)
+
+    def keeps_order(loop: Operation) -> bool:
+        called = reachable(graph, callees(loop))
+        bodies = [loop, *(symbols[name] for name in called if name in symbols)]
+        return any(name.startswith(_ORDERED) for name in called) or any(body.walk(vector.Print) for body in bodies)
+
+    for loop, function in [(loop, function) for loop, function in loops if not keeps_order(loop)]:
         _outline(loop, function)
-
-
-def _keeps_order(loop: Operation, symbols: dict[str | None, Operation]) -> bool:
-    pending, seen = [loop], set()
-    while pending:
-        for op in pending.pop().walk():
-            name = callee_of(op)
-            if op.name == "vector.print" or (name and name.startswith(_ORDERED)):
-                return True
-            if name and name not in seen and name in symbols:
-                seen.add(name)
-                pending.append(symbols[name])
-    return False
 
 
 def _outermost_loops(op: Operation) -> Iterator[scf.Forall | scf.Parallel]:
@@ -55,20 +57,18 @@ def _outermost_loops(op: Operation) -> Iterator[scf.Forall | scf.Parallel]:
             yield from _outermost_loops(inner)
 
 
-def _ranges(loop: Operation) -> list[Range]:
-    if isinstance(loop, scf.Forall):
-        return list(zip(loop.lowers, loop.uppers, loop.steps))
-    if isinstance(loop, scf.Parallel):
-        return list(zip(loop.lower_bound, loop.upper_bound, loop.step))
-    return [(loop.lower_bound, loop.upper_bound, loop.step)] if isinstance(loop, scf.For) else []
+def _ranges(op: Operation) -> list[_Range]:
+    if not isinstance(op, scf.For | scf.Forall | scf.Parallel):
+        return []
+    return [_Range(lower, upper, step) for _, lower, upper, step in scf_ranges(op)]
 
 
-def _static_trips(bounds: Range) -> int | None:
-    lower, upper, step = (each if isinstance(each, int) else constant_int(each) for each in bounds)
+def _static_trips(bounds: _Range) -> int | None:
+    lower, upper, step = map(constant_int, bounds)
     return None if lower is None or upper is None or not step else max(0, -((lower - upper) // step))
 
 
-def _trips(ranges: Sequence[Range]) -> int:
+def _trips(ranges: Sequence[_Range]) -> int:
     return math.prod(_GUESSED_TRIPS if trips is None else trips for trips in map(_static_trips, ranges))
 
 
@@ -85,10 +85,31 @@ def _worth_outlining(loop: scf.Forall | scf.Parallel) -> bool:
     return count > 1 and (isinstance(loop, scf.Forall) or count * _body_cost(loop) >= _WORTH_SHARING)
 
 
-def _trip_count(b: Builder, bounds: Range) -> Value:
+def _trip_count(b: Builder, bounds: _Range) -> Value:
     lower, upper, step = (as_value(b, each) for each in bounds)
     extent = b(arith.MaxSI(b(arith.SubI(upper, lower)), as_value(b, 0)))
     return b(arith.CeilDivUI(extent, step))
+
+
+def _variables_of_task(b: Builder, number: Value, counts: Sequence[Value], ranges: Sequence[_Range]) -> list[Value]:
+    """The induction variables that a task's number stands for. The last varies fastest."""
+    positions = []
+    for count in reversed(counts[1:]):
+        positions.append(b(arith.RemUI(number, count)))
+        number = b(arith.DivUI(number, count))
+    return [
+        b(arith.AddI(as_value(b, bounds.lower), b(arith.MulI(position, as_value(b, bounds.step)))))
+        for position, bounds in zip([number, *reversed(positions)], ranges)
+    ]
+
+
+def _enter_loop(b: Builder, bounds: _Range) -> Value:
+    """End the builder's block with a loop, move into that, and give its variable."""
+    lower, upper, step = (as_value(b, each) for each in bounds)
+    loop = b.insert(scf.For.build(lower, upper, step))
+    b.insert(scf.Yield([]))
+    b.block = loop.body.block
+    return loop.induction_variable
 
 
 def _outline(loop: scf.Forall | scf.Parallel, parent: FunctionLike) -> None:
@@ -106,20 +127,9 @@ def _outline(loop: scf.Forall | scf.Parallel, parent: FunctionLike) -> None:
     b = Builder(entry, None, loop.location)
     tasks = b.insert(scf.For.build(entry.arguments[0], entry.arguments[1], as_value(b, 1)))
     b.insert(func.Return([]))
-    b.block, number, positions = tasks.body.block, tasks.induction_variable, []
-    for count in reversed(counts[1:]):
-        positions.append(b(arith.RemUI(number, count)))
-        number = b(arith.DivUI(number, count))
-    variables = [
-        b(arith.AddI(as_value(b, lower), b(arith.MulI(position, as_value(b, step)))))
-        for position, (lower, _, step) in zip([number, *reversed(positions)], ranges)
-    ]
-    for bounds in ranges[shared:]:
-        lower, upper, step = (as_value(b, each) for each in bounds)
-        inner = b.insert(scf.For.build(lower, upper, step))
-        b.insert(scf.Yield([]))
-        b.block = inner.body.block
-        variables.append(inner.induction_variable)
+    b.block = tasks.body.block
+    variables = _variables_of_task(b, tasks.induction_variable, counts, ranges[:shared])
+    variables += [_enter_loop(b, bounds) for bounds in ranges[shared:]]
     body = loop.regions[0].block
     for argument, variable in zip(body.arguments, variables):
         argument.replace_uses(variable)

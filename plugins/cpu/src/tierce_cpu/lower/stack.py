@@ -20,35 +20,21 @@ from tierce.ir import (
     i8,
     i64,
 )
-from tierce.ir.symbols import references
 from tierce.rewrite import Builder
-from tierce_cpu.lower.functions import back_edges, callee_of, declare, definitions, reachable
+from tierce_cpu.lower.functions import back_edges, call_graph, declare, definitions, reachable
 from tierce_llvm.dialects import llvm
-from tierce_std.dialects import cf, func, memref
+from tierce_std.dialects import cf, memref
 
 _FRAME_BYTES = 1 << 20
 _RECURSIVE_FRAME_BYTES = 32 << 10
-_INDIRECT = ""
-"""A node of the call graph that calls every function whose address is taken."""
 
 
 def bound_stack(op: Operation) -> None:
-    functions = definitions(op)
-    calls: dict[str, set[str]] = {_INDIRECT: set()}
-    allocas: dict[FunctionLike, list[memref.Alloca]] = {function: [] for function in functions}
-    for function in functions:
-        callees = calls[function.sym_name] = set()
-        for inner in function.walk():
-            if isinstance(inner, memref.Alloca):
-                allocas[function].append(inner)
-            elif isinstance(inner, func.Call | func.CallIndirect | llvm.Call):
-                callees.add(callee_of(inner) or _INDIRECT)
-            elif isinstance(inner, func.Constant | llvm.AddressOf):
-                calls[_INDIRECT].update(reference.root for reference in references(inner))
-    for function in functions:
-        recursive = function.sym_name in reachable(calls, function.sym_name)
+    calls = call_graph(op)
+    for function in definitions(op):
+        recursive = function.sym_name in reachable(calls, calls[function.sym_name])
         room = _RECURSIVE_FRAME_BYTES if recursive else _FRAME_BYTES
-        for alloca in allocas[function]:
+        for alloca in function.walk(memref.Alloca):
             room -= _place(alloca, function, room)
         if recursive:
             _check_depth(function)

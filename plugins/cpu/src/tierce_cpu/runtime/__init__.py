@@ -1,1 +1,1 @@
-"""What compiled programs run on: native code generated through LLVM, and the table of functions they may call."""
+"""What compiled programs run on: the linker, native code generated through LLVM, and the functions they may call."""

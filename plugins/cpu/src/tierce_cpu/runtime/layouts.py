@@ -7,10 +7,14 @@ from inspect import get_annotations
 from typing import Annotated, TypeVar
 
 WORD = 8
+ALIGNMENT = 64
+"""Of every buffer that tierce allocates: a cache line, and the widest vector."""
 MAX_RANK = 64
 """numpy's limit."""
 MAX_REPORTED = 16
 NO_SITE = -1
+C_CONTIGUOUS, WRITEABLE = 0x1, 0x400
+"""Flags of a numpy array."""
 
 
 class Record(ctypes.Structure):

@@ -15,19 +15,26 @@ import llvmlite
 from llvmlite import binding
 
 from tierce.cache.store import cached
-from tierce_cpu.linker import Library, target_machine
+from tierce_cpu.runtime.linker import Library, target_machine
 
-_SYMBOLS = {
-    "faults": """tierce_guard tierce_current_call tierce_report_value tierce_fail tierce_abort tierce_stack_left
-        tierce_call_back""",
-    "allocator": "tierce_allocate tierce_free tierce_allocate_in tierce_release tierce_move tierce_sweep",
+_FOR_PROGRAMS = {
+    "faults": "tierce_report_value tierce_fail tierce_stack_left tierce_call_back",
+    "allocator": "tierce_allocate tierce_free",
     "pool": "tierce_parallel_for",
-    "entry": "tierce_enter",
     "halves": "__truncsfhf2 __truncdfhf2 __truncsfbf2 __truncdfbf2 __extendhfsf2",
-    "support": """rtclock tierce_clock _mlir_ciface_nanoTime memrefCopy rtsrand rtrand _mlir_ciface_shuffle
+    "support": """rtclock _mlir_ciface_nanoTime memrefCopy rtsrand rtrand _mlir_ciface_shuffle
         _mlir_ciface_stdSortI64 _mlir_ciface_stdSortF64 _mlir_ciface_stdSortF32""",
 }
-_PART_OF = {symbol: part for part, symbols in _SYMBOLS.items() for symbol in symbols.split()}
+_INTERNAL = {
+    "faults": "tierce_guard tierce_current_call tierce_abort",
+    "allocator": "tierce_allocate_in tierce_release tierce_move tierce_sweep",
+    "entry": "tierce_enter",
+    "support": "tierce_clock",
+}
+_PART_OF = {name: part for part, names in (*_FOR_PROGRAMS.items(), *_INTERNAL.items()) for name in names.split()}
+
+PUBLIC = [name for names in _FOR_PROGRAMS.values() for name in names.split()]
+"""The functions of the native runtime that a compiled program may call."""
 
 _loaded: dict[str, Library] = {}
 _lock = threading.RLock()
@@ -60,7 +67,7 @@ def function(name: str, arguments: int) -> Callable[..., int]:
 def _fingerprint() -> bytes:
     """All that the runtime's object code depends on."""
     folder = Path(__file__).parent
-    sources = [Path(__file__), folder / "layouts.py", folder.parent / "linker.py", *sorted(folder.glob("native/*.py"))]
+    sources = [Path(__file__), folder / "layouts.py", folder / "linker.py", *sorted(folder.glob("native/*.py"))]
     platform = f"{llvmlite.__version__} {binding.get_process_triple()} {sys.version} {object.__basicsize__}"
     return hashlib.sha256(b"".join([platform.encode(), *(path.read_bytes() for path in sources)])).digest()
 

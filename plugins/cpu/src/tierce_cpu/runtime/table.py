@@ -15,12 +15,12 @@ from tierce_cpu.runtime import parts
 
 
 class PythonFunction(NamedTuple):
-    """A runtime function that takes Python numbers, with addresses as ints, and may give an int."""
+    """A runtime function that takes Python numbers, with addresses as ints, and may give a number."""
 
     parameters: tuple[str, ...]
     """The types that its declaration must have once lowered: `i16`, `i64`, `f32`, `f64`, `ptr` and so on."""
     result: str | None
-    run: Callable[..., int | None]
+    run: Callable[..., float | None]
 
 
 FUNCTIONS: dict[str, PythonFunction | Callable[[], int]] = {}
@@ -29,12 +29,9 @@ FUNCTIONS: dict[str, PythonFunction | Callable[[], int]] = {}
 C_OUTPUT = frozenset({"printf", "puts", "putchar"})
 """These write to the C library's standard output rather than to Python's."""
 
-_SAME_NAME = """tierce_allocate tierce_free tierce_report_value tierce_fail tierce_stack_left tierce_parallel_for
-    tierce_call_back __truncsfhf2 __truncdfhf2 __truncsfbf2 __truncdfbf2 __extendhfsf2 rtclock _mlir_ciface_nanoTime
-    memrefCopy rtsrand rtrand _mlir_ciface_shuffle _mlir_ciface_stdSortI64 _mlir_ciface_stdSortF64
-    _mlir_ciface_stdSortF32 malloc calloc realloc aligned_alloc posix_memalign free memcpy memmove memset memcmp bcmp
-    strlen strcmp abs labs llabs snprintf printf puts putchar fflush"""
-_NATIVE = {name: name for name in _SAME_NAME.split()} | {
+_C_LIBRARY = """malloc calloc realloc aligned_alloc posix_memalign free memcpy memmove memset memcmp bcmp strlen strcmp
+    abs labs llabs snprintf fflush"""
+_NATIVE = {name: name for name in (*parts.PUBLIC, *_C_LIBRARY.split(), *C_OUTPUT)} | {
     "abort": "tierce_abort",
     "rtdrand": "tierce_free",
     "nanoTime": "_mlir_ciface_nanoTime",
@@ -67,7 +64,7 @@ def _load_extensions() -> None:
     import_module("tierce_cpu.runtime.printing")
     for extension in plugins.extensions():
         if extension.interface == "cpu-runtime":
-            import_module(extension.module)
+            plugins.extend(extension.interface, extension.dialect)
 
 
 def python_function(name: str) -> PythonFunction | None:

@@ -54,6 +54,8 @@ def choose_blocking(nest: Nest, machine: Machine, strict_fp: bool) -> Blocking:
 
 
 class _Planner:
+    """Chooses the vector loop by the cost of its accesses, and then the rows and vectors that fill the registers."""
+
     def __init__(self, nest: Nest, machine: Machine, strict_fp: bool) -> None:
         self.nest = nest
         self.machine = machine
@@ -79,6 +81,7 @@ class _Planner:
         return self.reduction(base, vector) if nest.live(True) else self.elementwise(base, vector)
 
     def pairs(self, vector: int) -> Pairs | None:
+        """How a dot-product instruction takes two steps at once, if the panels were laid out for that."""
         loop = None if self.strict_fp else dots.paired_loop(self.op, self.machine)
         if loop is None or self.nest.periods.get(loop) != 2 or vector in self.nest.reductions:
             return None
@@ -86,6 +89,7 @@ class _Planner:
         return Pairs(loop, dots.multiply_pairs) if fits else None
 
     def may_reorder(self) -> bool:
+        """Whether the reduction's steps may be spread over lanes."""
         found = [combiner(self.op, number) for number in range(len(self.op.inits))]
         inexact = any(
             each and each.kind in ("add", "mul") and isinstance(each.op.result.type, FloatType) for each in found
@@ -99,6 +103,7 @@ class _Planner:
         return costs.divide_up(self.extents[loop], base.lanes)
 
     def transposing_loop(self, access: Access) -> int | None:
+        """A loop along which a strided operand can be loaded as rows, to be transposed in registers."""
         if isinstance(element := access.buffer.type.element, IntegerType) and element.width % 8:
             return None  # such elements are loaded one by one anyway
         free = (loop for loop in self.nest.live(False) if loop not in self.nest.periods)
@@ -144,7 +149,7 @@ class _Planner:
             order = [*(loop for loop in others if loop != pair), vector, pair]
             return base._replace(order=order, row=pair, rows=2, vectors=self.unrolled(base, vector, 1))
         strided = (access for access in self.inputs if access.steps[vector] not in (0, 1))
-        row = next(filter(lambda loop: loop is not None, map(self.transposing_loop, strided)), None)
+        row = next((loop for loop in map(self.transposing_loop, strided) if loop is not None), None)
         if row is not None:
             others.remove(row)
             base = base._replace(lanes=min(base.lanes, _WIDEST_TRANSPOSE))
@@ -188,13 +193,12 @@ class _Planner:
         """The reduction loops, if they are few enough steps to write out, so that neighbours share their loads."""
         loops = self.nest.live(True)
         small = self.trips <= _LARGEST_WINDOW and all(isinstance(self.nest.extents[loop], int) for loop in loops)
-        return (
-            frozenset(loops if self.trips <= _LARGEST_FLAT_WINDOW else loops[-1:])
-            if small and len(loops) > 1
-            else frozenset()
-        )
+        if not small or len(loops) < 2:
+            return frozenset()
+        return frozenset(loops if self.trips <= _LARGEST_FLAT_WINDOW else loops[-1:])
 
     def outer_product(self, base: Blocking, others: list[int], shared: Access) -> Blocking:
+        """Each vector of the shared operand is loaded once, and used by every row of the tile."""
         vector, row, machine = base.vector, base.row, self.machine
         assert vector is not None and row is not None
         size = costs.element_bytes(shared.buffer.type)

@@ -1,27 +1,19 @@
-"""Recognises contractions by their indexing maps, and plans their panels. `cpu-pack` carries the plan out."""
+"""Recognises contractions by their indexing maps, and plans their panels."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 from tierce import ir
-from tierce.rewrite import Builder
 from tierce_cpu.machine import Machine
 from tierce_cpu.schedule import costs, dots
 from tierce_linalg.dialects import linalg
-from tierce_linalg.transforms.graph import generics
-from tierce_linalg.transforms.graph.constants import constant_values, entry_function
-from tierce_linalg.transforms.graph.groups import adjoin_units, can_tile, nominal, points
-from tierce_linalg.transforms.graph.panels import Packer
+from tierce_linalg.transforms.graph.groups import can_tile, nominal
 from tierce_linalg.transforms.nests.bodies import can_vectorize
 
-PANELS = "tierce.panels"
-"""On a contraction to be packed: the operand, and then each loop that is cut into blocks with their size."""
-
 _PANEL_SHARE = 0.5  # of the second-level cache, which also holds the next panel and the rows
-_WORTH_TRANSPOSING = 16  # reads of each element
 _WORTH_PACKING = 4  # reads of each element of a panel
 _STRETCH_GRANULE = 16  # steps, so that a stretch of a row is whole cache lines
 
@@ -53,17 +45,24 @@ class Contraction(NamedTuple):
         return self.packed and not self.constant
 
 
-def recognize(op: linalg.Generic, machine: Machine, constants: Container[ir.Value]) -> Contraction | None:
-    maps, extents = op.indexing_maps, nominal(op.static_loop_ranges())
+def _shared_operand(op: linalg.Generic) -> tuple[int, Sequence[int], Sequence[int]] | None:
+    """The one input that varies along the output's last dimension, with its loops and those of the output."""
+    maps = op.indexing_maps
     output = maps[-1].positions()
     if "reduction" not in op.iterator_types or len(op.inits) != 1 or not output or not can_vectorize(op):
         return None
-    column = output[-1]
-    varying = [i for i in range(len(op.inputs)) if column in maps[i].used_dims()]
+    varying = [i for i in range(len(op.inputs)) if output[-1] in maps[i].used_dims()]
     loops = maps[varying[0]].positions() if len(varying) == 1 and len(op.inputs) > 1 else None
-    if loops is None or not op.reads(varying[0]):
+    return None if loops is None or not op.reads(varying[0]) else (varying[0], loops, output)
+
+
+def recognize(op: linalg.Generic, machine: Machine, constants: Container[ir.Value]) -> Contraction | None:
+    """The plan for an op, if it is a contraction."""
+    if (shared := _shared_operand(op)) is None:
         return None
-    value = op.operands[varying[0]]
+    operand, loops, output = shared
+    maps, extents, column = op.indexing_maps, nominal(op.static_loop_ranges()), output[-1]
+    value = op.operands[operand]
     row_loops = [loop for loop in output if loop not in loops]
     all_rows, columns = math.prod(extents[loop] for loop in row_loops), extents[column]
     # Rows run together in memory unless a window slides over them.
@@ -89,8 +88,9 @@ def recognize(op: linalg.Generic, machine: Machine, constants: Container[ir.Valu
     else:
         packed = lanes > 2 and (constant or all_rows >= _WORTH_PACKING)
     stretch = _stretch(op, depth * width, machine) if all_rows > height and value.type.is_static else None
-    shape = (height, width, depth, depth * columns)
-    return Contraction(varying[0], column, row_loops, *shape, packed, constant, paired, stretch)
+    return Contraction(
+        operand, column, row_loops, height, width, depth, depth * columns, packed, constant, paired, stretch
+    )
 
 
 def _stretch(op: linalg.Generic, panel_bytes: int, machine: Machine) -> tuple[int, int] | None:
@@ -102,36 +102,3 @@ def _stretch(op: linalg.Generic, panel_bytes: int, machine: Machine) -> tuple[in
     elif len(op.reduction_dims) == 1:
         size += size % 2  # so that no pair of steps is split
     return (loop, size) if share > 1 and size < extent and can_tile(op, loop) else None
-
-
-def straighten(op: linalg.Generic, machine: Machine, constants: Container[ir.Value]) -> None:
-    """Transpose the weights, and other inputs read many times over, that lie across the vectors of the output."""
-    maps = list(op.indexing_maps)
-    column = generics.plain_loop(maps[-1].results[-1]) if maps[-1].results else None
-    if column is None or (generics.is_elementwise(op) and op.result in constants) or recognize(op, machine, constants):
-        return
-    for position, value in enumerate(op.inputs):
-        loops = maps[position].positions()
-        if loops and column in loops[:-1] and op.reads(position):
-            uses = points(op) / max(math.prod(nominal(value.type.shape)), 1)
-            if value in constants or uses >= _WORTH_TRANSPOSING:
-                order = sorted(range(len(loops)), key=lambda i: loops[i] == column)
-                op.set_operand(position, generics.transpose(Builder.ahead_of(op), value, order))
-                maps[position] = ir.AffineMap.projection(maps[position].dims, (loops[i] for i in order))
-    op.indexing_maps = tuple(maps)
-
-
-def request_panels(op: linalg.Generic, plan: Contraction) -> None:
-    pairs = () if plan.paired is None else (plan.paired, 2)
-    op.attributes[PANELS] = ir.DenseArrayAttr(ir.i64, (plan.operand, plan.column, plan.width, *pairs))
-
-
-def pack(op: ir.Operation, *, entry: str = "main") -> None:
-    """Pack the operands that `cpu-tile-and-fuse` asked for: weights as a whole, others a tile at a time."""
-    packer = Packer(constant_values(entry_function(op, entry)))
-    for inner in op.walk(linalg.Generic):
-        request = inner.attributes.pop(PANELS, None)
-        if isinstance(request, ir.DenseArrayAttr):
-            operand, *blocks = request.values
-            packer.pack(inner, operand, list(zip(blocks[::2], blocks[1::2])))
-    adjoin_units(op)

@@ -53,11 +53,9 @@ def element_bytes(type: ir.Type) -> int:
     element = ir.element_type(type)
     if isinstance(element, ir.VectorType):
         return element.size * element_bytes(element)
-    return (
-        (element.width + 7) // 8
-        if isinstance(element, ir.IntegerType | ir.IndexType | ir.FloatType)
-        else _OTHER_ELEMENT_BYTES
-    )
+    if isinstance(element, ir.IntegerType | ir.IndexType | ir.FloatType):
+        return divide_up(element.width, 8)
+    return _OTHER_ELEMENT_BYTES
 
 
 def rows_collide(type: ir.ShapedType) -> bool:

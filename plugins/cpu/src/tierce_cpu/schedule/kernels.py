@@ -8,8 +8,7 @@ from tierce.dialect import Loop
 from tierce.ir.symbols import nearest_table
 from tierce.passes.cse import structure
 from tierce.rewrite import Builder
-from tierce_cpu.marks import SCHEDULED
-from tierce_cpu.schedule.tiling import KERNEL
+from tierce_cpu.marks import KERNEL, SCHEDULED
 from tierce_linalg.dialects import linalg
 from tierce_linalg.transforms.graph import generics
 from tierce_linalg.transforms.graph.groups import points
@@ -59,13 +58,15 @@ def _is_prologue(op: linalg.Generic) -> bool:
 
 
 def _chain(op: linalg.Generic) -> list[ir.Operation]:
+    """The op with those that share its registers, and a buffer that only they use."""
     prologue = chains.prologue_of(op)
     epilogue = chains.epilogue_of(op, prologue)
     ops: list[ir.Operation] = [each for each in (prologue, op, epilogue) if each]
     output = op.operands[-1]
     if epilogue and epilogue.operands[-1] is not output and isinstance(output.owner, ir.Operation):
         is_own = aliasing.is_allocation(output) and output.owner.parent is op.parent and set(output.users) <= set(ops)
-        ops[:0] = [output.owner] * is_own
+        if is_own:
+            ops.insert(0, output.owner)
     return ops
 
 
@@ -76,11 +77,9 @@ def _outline(ops: list[ir.Operation], caller: func.Func, known: dict[object, fun
         others = (other for i, other in buffers if i != position)
         if isinstance(value.type, ir.MemRefType) and all(aliasing.are_distinct(value, other) for other in others):
             kernel.set_argument_attribute(position, aliasing.NO_ALIAS, ir.unit)
-    kernel.attributes |= {
-        SCHEDULED: ir.unit,
-        "no_inline": ir.unit,
-        **({COLD: ir.unit} if COLD in caller.attributes else {}),
-    }
+    kernel.attributes |= {SCHEDULED: ir.unit, "no_inline": ir.unit}
+    if COLD in caller.attributes:
+        kernel.attributes[COLD] = ir.unit
     name = kernel.attributes.pop("sym_name")
     # A call reaches only its own module, and a failed check must name its own line.
     key = (nearest_table(caller), structure(kernel), *(check.location for check in kernel.walk(cf.Assert)))

@@ -9,6 +9,7 @@ from tierce.ir.dominance import available
 from tierce.rewrite import Builder
 from tierce_cpu.machine import KIB
 from tierce_cpu.marks import SCHEDULED
+from tierce_cpu.runtime.layouts import ALIGNMENT
 from tierce_cpu.schedule import costs
 from tierce_linalg.dialects import linalg
 from tierce_linalg.transforms.nests.aliasing import users_of_buffer
@@ -17,7 +18,6 @@ from tierce_std.dialects import func, indexing, memref, scf
 from tierce_std.dialects.mixed import Size, static_shape
 
 _STACK_BYTES = 1024 * KIB
-_CACHE_LINE_BYTES = 64
 
 
 def place_temporaries(op: ir.Operation) -> None:
@@ -26,27 +26,30 @@ def place_temporaries(op: ir.Operation) -> None:
         if SCHEDULED in function.attributes:
             room = _STACK_BYTES
             for allocation in function.walk(memref.Alloc):
-                plain = allocation.result.type.layout is None and allocation.result.type.memory_space is None
-                if plain and all(
-                    isinstance(u, linalg.Generic | memref.Copy) for u in users_of_buffer(allocation.result)
-                ):
+                if _is_temporary(allocation.result):
                     room -= _place(allocation, room)
 
 
+def _is_temporary(buffer: ir.Value) -> bool:
+    plain = buffer.type.layout is None and buffer.type.memory_space is None
+    return plain and all(isinstance(user, linalg.Generic | memref.Copy) for user in users_of_buffer(buffer))
+
+
 def _place(allocation: memref.Alloc, room: int) -> int:
+    """Hoist an allocation out of the loops that allow it, and give the stack that it takes."""
     b, type = Builder.ahead_of(allocation), allocation.result.type
     sizes = indexing.sizes_of(b, allocation.result)
     largest = [size if (bound := indexing.bounds(size)[1]) is None else max(bound, 0) for size in sizes]
     outermost: ir.Operation = allocation
     while isinstance(loop := outermost.parent_op, scf.For) and all(
-        isinstance(s, int) or available(s, loop) for s in largest
+        isinstance(size, int) or available(size, loop) for size in largest
     ):
         outermost = loop
     shape = static_shape(largest)
     taken = math.inf if ir.DYNAMIC in shape else math.prod(shape) * costs.element_bytes(type)
     kind = memref.Alloca if taken <= room and not isinstance(outermost.parent_op, scf.For) else memref.Alloc
     with b.before(outermost):
-        buffer = b.insert(kind.build(largest, type.element, alignment=_CACHE_LINE_BYTES)).result
+        buffer = b.insert(kind.build(largest, type.element, alignment=ALIGNMENT)).result
     if largest != sizes:
         strides: list[Size] = [1]
         for size in reversed(sizes[1:]):

@@ -5,7 +5,8 @@ from __future__ import annotations
 from tierce import ir
 from tierce.rewrite import Rewriter
 from tierce_cpu.machine import describe
-from tierce_cpu.schedule import contractions
+from tierce_cpu.marks import KERNEL
+from tierce_cpu.schedule import packing
 from tierce_cpu.schedule.tile_sizes import TileSizes
 from tierce_linalg.dialects import linalg
 from tierce_linalg.transforms.fusion import fuse_producers
@@ -19,9 +20,6 @@ from tierce_std.dialects import scf
 from tierce_std.dialects.mixed import Size
 from tierce_tensor.dialects import tensor
 
-KERNEL = "tierce.kernel"
-"""On the outermost loop of a tiled group."""
-
 _STRETCH = "tierce.stretch"
 """On a deep contraction until its tiles are made: the loop and size of `Contraction.stretch`."""
 
@@ -31,7 +29,7 @@ def tile_and_fuse(op: ir.Operation, *, entry: str = "main", cpu: str = "") -> No
     function = entry_function(op, entry)
     machine, constants = describe(cpu), constant_values(function)
     for inner in filter(generics.on_tensors, op.walk()):
-        contractions.straighten(inner, machine, constants)
+        packing.straighten(inner, machine, constants)
     choices = TileSizes(machine, constant_values(function))  # the transposes of weights are constants too
     ops = list(filter(generics.on_tensors, op.walk()))
     ordered = set(filter(must_keep_order, ops))
@@ -48,7 +46,7 @@ def _tile_group(group: Group, choices: TileSizes) -> None:
     root, axes = group.root, choices.axes(group)
     for op, plan in choices.plans(group).items():
         if plan.packed:
-            contractions.request_panels(op, plan)
+            packing.request_panels(op, plan)
         if plan.stretch:
             op.attributes[_STRETCH] = ir.DenseArrayAttr(ir.i64, plan.stretch)
     _update_in_place(group)
@@ -74,11 +72,15 @@ def _tile_group(group: Group, choices: TileSizes) -> None:
         assert isinstance(tiled.op, linalg.Generic)
         root, members, outermost = tiled.op, {op for op in fused if isinstance(op, linalg.Generic)}, False
     for op in {root, *members}:
-        if isinstance(stretch := op.attributes.pop(_STRETCH, None), ir.DenseArrayAttr) and op.parent:
-            loop, size = stretch.values
-            (deep,) = tile(op, [0] * loop + [size], Rewriter.ahead_of(op)).loops
-            if outermost:
-                deep.attributes[KERNEL] = ir.unit
+        _take_in_stretches(op, outermost)
+
+
+def _take_in_stretches(op: linalg.Generic, is_kernel: bool) -> None:
+    if isinstance(stretch := op.attributes.pop(_STRETCH, None), ir.DenseArrayAttr) and op.parent:
+        loop, size = stretch.values
+        (deep,) = tile(op, [0] * loop + [size], Rewriter.ahead_of(op)).loops
+        if is_kernel:
+            deep.attributes[KERNEL] = ir.unit
 
 
 def _update_in_place(group: Group) -> None:

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Annotated
 
-from tierce_cpu.runtime.layouts import WORD, Call, Heap, Record, record
+from tierce_cpu.runtime.layouts import ALIGNMENT, WORD, Call, Heap, Record, record
 from tierce_cpu.runtime.native.faults import fail, tierce_current_call
 from tierce_cpu.runtime.native.language import (
     Variable,
@@ -31,7 +31,6 @@ from tierce_cpu.runtime.native.language import (
     when,
 )  # fmt: skip
 
-_ALIGNMENT = 64
 _PAGE = 4096
 _HUGE_PAGE = 2 << 20
 _STAGGERED = 64 << 10
@@ -73,7 +72,7 @@ def _locked() -> Iterator[View]:
 
 def _class_of(size: Word) -> Word:
     """There are four classes to each power of two."""
-    last = maximum(size, _ALIGNMENT) - 1
+    last = maximum(size, ALIGNMENT) - 1
     shift = bit_length(last) - 3
     return shift * 4 + (last >> shift & 3)
 
@@ -140,9 +139,9 @@ def _trim() -> None:
 @native
 def _obtain(capacity: Word) -> None:
     """New memory from the system, or 0."""
-    size, base = capacity + _ALIGNMENT + select(capacity >= _STAGGERED, _PAGE, 0), stack(WORD)
+    size, base = capacity + ALIGNMENT + select(capacity >= _STAGGERED, _PAGE, 0), stack(WORD)
     huge = capacity >= _HUGE_PAGE
-    give_if(call("posix_memalign", base, select(huge, _HUGE_PAGE, _ALIGNMENT), size, returns=i32) != 0)
+    give_if(call("posix_memalign", base, select(huge, _HUGE_PAGE, ALIGNMENT), size, returns=i32) != 0)
     with when(huge):
         call("madvise", base[0], size & -_HUGE_PAGE, mmap.MADV_HUGEPAGE)
     give(base[0])
@@ -152,14 +151,14 @@ def _obtain(capacity: Word) -> None:
 def tierce_allocate_in(heap: Word, size: Word, alignment: Word) -> None:
     """Memory that belongs to a heap, or 0 if there is none to be had."""
     give_if((size < 0) | (size > _LARGEST) | (alignment > _LARGEST))
-    alignment = maximum(alignment, _ALIGNMENT)
-    size_class = _class_of(size + alignment - _ALIGNMENT)
+    alignment = maximum(alignment, ALIGNMENT)
+    size_class = _class_of(size + alignment - ALIGNMENT)
     capacity = _capacity(size_class)
 
     def place(base: Word) -> Word:
-        stagger = select(capacity >= _STAGGERED, (base >> 12) * 0x9E3779B1 >> 20 & _PAGE - _ALIGNMENT, 0)
-        data = base + stagger + _ALIGNMENT + alignment - 1 & 0 - alignment
-        header = View(Header, data - _ALIGNMENT)
+        stagger = select(capacity >= _STAGGERED, (base >> 12) * 0x9E3779B1 >> 20 & _PAGE - ALIGNMENT, 0)
+        data = base + stagger + ALIGNMENT + alignment - 1 & 0 - alignment
+        header = View(Header, data - ALIGNMENT)
         header.seal, header.base, header.size_class = data ^ _SEAL, base, size_class
         _link(header.address, heap)
         return data
@@ -184,7 +183,7 @@ def tierce_allocate_in(heap: Word, size: Word, alignment: Word) -> None:
 @native
 def tierce_release(data: Word) -> None:
     """Free a live block."""
-    header, cache = View(Header, data - _ALIGNMENT), View.static(Cache)
+    header, cache = View(Header, data - ALIGNMENT), View.static(Cache)
     base, size_class = header.base, header.size_class
     capacity = _capacity(size_class)
     header.seal = 0
@@ -205,8 +204,8 @@ def tierce_release(data: Word) -> None:
 @native
 def tierce_owns(heap: Word, data: Word) -> None:
     """1 if an address, which may be anyone's, is that of a live block of the heap."""
-    give_if((data == 0) | (data & _ALIGNMENT - 1 != 0))
-    header = View(Header, data - _ALIGNMENT)
+    give_if((data == 0) | (data & ALIGNMENT - 1 != 0))
+    header = View(Header, data - ALIGNMENT)
     with when(data & _PAGE - 1 != 0):
         give(select((header.seal == data ^ _SEAL) & (header.heap == heap), 1, 0))
     # The page before may not be mapped.
@@ -223,9 +222,9 @@ def tierce_move(data: Word, source: Word, target: Word) -> None:
     """If `source` owns the block, hand it to the heap `target`, or to the caller if that is 0, and give 1."""
     give_if(tierce_owns(source, data) == 0)
     with _locked():
-        _unlink(data - _ALIGNMENT)
+        _unlink(data - ALIGNMENT)
         with when(target != 0):
-            _link(data - _ALIGNMENT, target)
+            _link(data - ALIGNMENT, target)
     give(1)
 
 
@@ -235,7 +234,7 @@ def tierce_sweep(heap: Word) -> None:
     with loop():
         first = View(Heap, heap).first
         give_if(first == 0)
-        tierce_release(first + _ALIGNMENT)
+        tierce_release(first + ALIGNMENT)
 
 
 @native

@@ -7,7 +7,7 @@ to Python. It reads the fields of numpy's arrays directly, whose layout is part 
 import ctypes
 
 from tierce.ir import DYNAMIC
-from tierce_cpu.runtime.layouts import MAX_RANK, WORD, Call, Heap, Kind, Parameter, Plan, Record, record
+from tierce_cpu.runtime.layouts import MAX_RANK, WORD, WRITEABLE, Call, Heap, Kind, Parameter, Plan, Record, record
 from tierce_cpu.runtime.native.allocator import tierce_move, tierce_release, tierce_sweep
 from tierce_cpu.runtime.native.faults import tierce_guard
 from tierce_cpu.runtime.native.language import (
@@ -33,7 +33,6 @@ from tierce_cpu.runtime.native.language import (
 )  # fmt: skip
 
 _HEAD = object.__basicsize__
-_WRITEABLE = 0x400
 _C_ORDER = 0
 
 
@@ -126,7 +125,7 @@ def _make_result(planned: Word, described: Word, words: Word, heap: Word) -> Non
         strides[axis] = descriptor[3 + rank + axis] * parameter.item_size
     data, shape = descriptor[1] + descriptor[2] * parameter.item_size, descriptor + 3 * WORD
     call("Py_IncRef", parameter.dtype)
-    array = call(plan.new_array, plan.array_type, parameter.dtype, rank, shape, strides, data, _WRITEABLE, 0)
+    array = call(plan.new_array, plan.array_type, parameter.dtype, rank, shape, strides, data, WRITEABLE, 0)
     give_if(array == 0)
     with when(tierce_move(descriptor[0], heap, 0) == 0):
         copy = call(plan.copy_array, array, _C_ORDER)

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 from llvmlite import binding
 
 from tierce import Error
-from tierce_cpu.linker import target_machine
 from tierce_cpu.machine import Machine
+from tierce_cpu.runtime.linker import target_machine
 
 _LEAN = (
     "global_dead_code_eliminate", "always_inliner", "dead_arg_elimination", "sroa", "simplify_cfg",

@@ -11,6 +11,8 @@ from tierce.diagnostics import Error
 
 _SYMBOL_TABLE = 2
 _LOCAL = 0
+_VISIBILITY = 3
+"""The bits of a symbol's `st_other` that are zero unless it is hidden from other objects."""
 
 
 @cache
@@ -28,13 +30,14 @@ def target_machine(triple: str, cpu: str = "", features: str = "", level: int = 
 
 def _symbols(image: bytes) -> Iterable[tuple[str, bool]]:
     """The global symbols of a 64-bit little-endian ELF object, and whether it defines each."""
+    # The header's e_shoff, e_shentsize and e_shnum; then each section's type, offset, size and link.
     start, size, count = struct.unpack_from("<Q10xHH", image, 40)
     sections = [struct.unpack_from("<4xI16xQQI", image, start + i * size) for i in range(count)]
     for kind, offset, length, link in sections:
         if kind == _SYMBOL_TABLE:
             names = sections[link][1]
             for name, info, visibility, section in struct.iter_unpack("<IBBH16x", image[offset : offset + length]):
-                if info >> 4 != _LOCAL and not (section and visibility & 3):
+                if info >> 4 != _LOCAL and not (section and visibility & _VISIBILITY):
                     text = image[names + name : image.index(0, names + name)].decode(errors="replace")
                     yield text, section != 0
 

@@ -10,14 +10,13 @@ from typing import Any, NoReturn
 from tierce import Error
 from tierce.backend import EntryPoint, Options
 from tierce_cpu import marks
-from tierce_cpu.artifact import Program
 from tierce_cpu.calls import callbacks, constants
 from tierce_cpu.calls.builtin import make_callable
-from tierce_cpu.linker import Library
-from tierce_cpu.marks import ENTER, FINISH, PREPARE, START
+from tierce_cpu.jit.program import Program
 from tierce_cpu.runtime import parts, table
 from tierce_cpu.runtime.cpus import usable_cpus
 from tierce_cpu.runtime.layouts import Call, Heap, Plan
+from tierce_cpu.runtime.linker import Library
 
 
 def _sweep(heap: Heap) -> None:
@@ -41,6 +40,7 @@ class _Image:
         self.bound = (ctypes.c_int64 * (count + 1))()
 
     def resolve(self, program: Program, name: str) -> int:
+        """The address of a symbol that the program uses but does not define."""
         if name == marks.BOUND:
             return ctypes.addressof(self.bound)
         if size := program.zeroed.get(name):
@@ -80,6 +80,7 @@ class _Image:
             self.fault(call.address)
 
     def flushing(self, function: Callable[..., Any], /, *arguments: Any, **named: Any) -> Any:
+        """Make a call so that what it prints keeps its place among the rest of the output."""
         if self.shares_output:
             callbacks.flush_streams()
         try:
@@ -126,18 +127,18 @@ def load(program: Program, entry: EntryPoint, options: Options) -> Callable[...,
     image = _Image(program, entry, options)
     owner = _Owner(image)
     finalizer = weakref.finalize(owner, image.close)
-    finalizer.atexit = FINISH in program.exported
+    finalizer.atexit = marks.FINISH in program.exported
     image.library = library = Library(program.code, lambda name: image.resolve(program, name))
-    if START in program.exported:
-        image.run(library[START], 0, image.heap)
-    if FINISH in program.exported:
-        image.destructors = library[FINISH]
+    if marks.START in program.exported:
+        image.run(library[marks.START], 0, image.heap)
+    if marks.FINISH in program.exported:
+        image.destructors = library[marks.FINISH]
     if program.prepared is not None:
-        _prepare(image, library[PREPARE], entry, program)
+        _prepare(image, library[marks.PREPARE], entry, program)
     elif entry.constants:
         constants.write(entry, image.bound, image.heap)
 
-    plan = Plan(thunk=library[ENTER], threads=image.threads, releases_lock=not program.is_brief)
+    plan = Plan(thunk=library[marks.ENTER], threads=image.threads, releases_lock=not program.is_brief)
     plan.heap = image.heap.address if program.keeps_pointers else 0
     inputs = [type for position, type in enumerate(entry.signature.inputs) if position not in entry.constants]
     function = make_callable(entry._replace(constants=dict.fromkeys(entry.constants)), inputs, plan, owner)

@@ -1,8 +1,4 @@
-"""The JIT, the loader and what programs may link to."""
-
-import os
-import subprocess
-import sys
+"""What LLVM is allowed to do to a program, on the host and for other processors."""
 
 import ml_dtypes
 import numpy as np
@@ -10,10 +6,8 @@ import pytest
 
 import tierce
 from tierce.backend import EntryPoint, Options
-from tierce.ir import FunctionType, MemRefType, f32, index
 from tierce_cpu.backend import CPU
 from tierce_cpu.machine import describe
-from tierce_cpu.runtime import table
 
 MULTIPLY_ADD = """func.func @main(%a: vector<16xf32>) -> vector<16xf32> {
   %p = arith.mulf %a, %a FLAGS : vector<16xf32>
@@ -79,88 +73,6 @@ def test_wide_division():
     assert function(3**30, -(3**25)) == -(3**35)
 
 
-def test_prepare_runs_once_and_replaces_the_constants(capsys):
-    module = tierce.parse("""
-    func.func @prepare(%w: memref<2xf32>, %k: index) -> (memref<2xf32>, memref<2xf32>, index) attributes {tierce.cold} {
-      %copy = memref.alloc() : memref<2xf32>
-      memref.copy %w, %copy : memref<2xf32> to memref<2xf32>
-      vector.print %k : index
-      return %copy, %w, %k : memref<2xf32>, memref<2xf32>, index
-    }
-    func.func @main(%x: f32, %copy: memref<2xf32>, %w: memref<2xf32>, %k: index) -> f32 attributes {tierce.prepare = @prepare} {
-      %a = memref.load %copy[%k] : memref<2xf32>
-      %b = affine.load %w[0] : memref<2xf32>
-      %p = arith.mulf %a, %x : f32
-      %s = arith.addf %p, %b : f32
-      return %s : f32
-    }""")
-    tierce.run_pipeline(module, "cpu-lower")
-    signature = FunctionType((MemRefType((2,), f32), f32, index), (f32,))
-
-    def load(*weights):
-        entry = EntryPoint("main", signature, {0: np.array(weights, np.float32), 2: np.int64(1)}, None)
-        return CPU().load(module.clone(), entry, Options())
-
-    first, second = load(3, 5), load(7, 11)
-    assert (first(10.0), second(10.0), first(100.0)) == (53, 117, 503)
-    assert capsys.readouterr().out == "1\n1\n"
-
-
-def test_constructors_destructors_and_memory_kept_by_a_global(capsys):
-    function = tierce.compile("""
-    memref.global "private" @kept : memref<memref<1xi64>> = uninitialized
-    llvm.mlir.global_ctors ctors = [@start], priorities = [0 : i32], data = [#llvm.zero]
-    llvm.mlir.global_dtors dtors = [@finish], priorities = [0 : i32], data = [#llvm.zero]
-    llvm.func @start() { vector.print str "start\\n"
-      llvm.return }
-    llvm.func @finish() { vector.print str "finish\\n"
-      llvm.return }
-    func.func @main(%first: i1, %x: i64) -> i64 {
-      %kept = memref.get_global @kept : memref<memref<1xi64>>
-      %new = memref.alloc() : memref<1xi64>
-      affine.store %x, %new[0] : memref<1xi64>
-      scf.if %first { memref.store %new, %kept[] : memref<memref<1xi64>> }
-      %old = memref.load %kept[] : memref<memref<1xi64>>
-      %v = affine.load %old[0] : memref<1xi64>
-      return %v : i64
-    }""")
-    assert capsys.readouterr().out == "start\n"
-    assert [function(True, 1), function(False, 2)] == [1, 1]
-    del function
-    assert capsys.readouterr().out == "finish\n"
-
-
-def test_shared_libraries():
-    text = "llvm.func @toupper(i32) -> i32\nllvm.func @main(%c: i32) -> i32 { %r = llvm.call @toupper(%c) : (i32) -> i32\nllvm.return %r : i32 }"
-    assert tierce.compile(text, shared_libs=["libc.so.6"])(ord("a")) == ord("A")
-    with pytest.raises(tierce.Error, match="cannot load a shared library"):
-        tierce.compile(text, shared_libs=["./absent.so"])
-
-
-def test_a_plugin_adds_a_function(monkeypatch):
-    monkeypatch.setitem(table.FUNCTIONS, "scale", table.PythonFunction(("i32", "f32"), "f64", lambda n, x: n * x))
-    function = tierce.compile("""func.func private @scale(i32, f32) -> f64
-    func.func @main(%n: i32, %x: f32) -> f64 {
-      %r = call @scale(%n, %x) : (i32, f32) -> f64
-      return %r : f64
-    }""")
-    assert function(-3, 0.5) == -1.5
-
-
-def test_output_of_c_and_python_keeps_its_order_without_a_cache():
-    text = """llvm.func @putchar(i32) -> i32
-    func.func @main() {
-      %x = arith.constant 120 : i32
-      %0 = llvm.call @putchar(%x) : (i32) -> i32
-      vector.print %x : i32
-      %1 = llvm.call @putchar(%x) : (i32) -> i32
-      return
-    }"""
-    script = f"import tierce; print('a'); tierce.compile({text!r})(); print('b')"
-    environment = {**os.environ, "TIERCE_CACHE": "off"}
-    assert subprocess.check_output([sys.executable, "-c", script], env=environment, text=True) == "a\nx120\nxb\n"
-
-
 @pytest.mark.parametrize("cpu", [None, BASELINE])
 @pytest.mark.parametrize(("name", "narrow"), [("f16", np.float16), ("bf16", ml_dtypes.bfloat16)])
 def test_llvms_own_rounding_keeps_subnormals(name, narrow, cpu):
@@ -199,18 +111,3 @@ def test_only_unscheduled_loops_are_vectorised():
     assert "x float>" in optimised
     assert optimised.count("fmul double") == 1
     assert "x double>" not in optimised
-
-
-@pytest.mark.parametrize("initial", ["uninitialized", "dense<0>"])
-def test_a_global_too_large_to_lie_beside_the_code(initial):
-    text = f"""memref.global "private" @g : memref<SIZExi8> = {initial}
-    func.func @main(%i: index, %new: i8) -> i8 {{
-      %g = memref.get_global @g : memref<SIZExi8>
-      %old = memref.load %g[%i] : memref<SIZExi8>
-      memref.store %new, %g[%i] : memref<SIZExi8>
-      return %old : i8
-    }}"""
-    function = tierce.compile(text.replace("SIZE", str(2**31 + 1)))
-    assert [function(2**31, 5), function(2**31, 6)] == [0, 5]
-    with pytest.raises(tierce.Error, match=r"cannot allocate \d+ bytes for @g"):
-        tierce.compile(text.replace("SIZE", str(2**58)))

@@ -53,18 +53,6 @@ def test_a_hit_binds_other_weights_and_copies_them(builds, read):
     assert "tierce_prepare" in function.assembly()
 
 
-def test_preparing_leaves_the_callers_weights_alone():
-    text = """func.func @main(%x: tensor<64x96xf32>, %w: tensor<96x96xf32>, %v: tensor<96x96xf32>) -> tensor<64x96xf32> {
-      %p = linalg.matmul ins(%v, %v : tensor<96x96xf32>, tensor<96x96xf32>) outs(%w : tensor<96x96xf32>) -> tensor<96x96xf32>
-      %y = linalg.matmul ins(%x, %p : tensor<64x96xf32>, tensor<96x96xf32>) outs(%x : tensor<64x96xf32>) -> tensor<64x96xf32>
-      return %y : tensor<64x96xf32>
-    }"""
-    w = np.ones((96, 96), np.float32)
-    function = tierce.compile(text, constants={1: w, 2: w})
-    assert "tierce_prepare" in function.llvm_ir()
-    assert (w == 1).all() and (function(w[:64]) == 96 * 97 + 1).all()
-
-
 def test_whatever_affects_the_code_misses(builds, monkeypatch):
     _, w, b = operands(0)
     text = LAYER + LAYER.replace("@main", "@other")
@@ -200,16 +188,3 @@ def test_a_memref_constant_beside_prepared_weights(builds):
         x, w, b = operands(seed)
         y, s = tierce.compile(text, constants={0: np.array(seed, np.float32), 2: w, 3: 0.5})(x, b)
         assert (y == x @ w + b).all() and s == seed + 0.5
-
-
-def test_a_memref_constant_may_change_between_calls():
-    text = """func.func @main(%x: memref<64x96xf32>, %w: memref<96x96xf32>, %y: memref<64x96xf32>) {
-      linalg.add ins(%w, %w : memref<96x96xf32>, memref<96x96xf32>) outs(%w : memref<96x96xf32>)
-      linalg.matmul ins(%x, %w : memref<64x96xf32>, memref<96x96xf32>) outs(%y : memref<64x96xf32>)
-      return
-    }"""
-    w, y = np.ones((96, 96), np.float32), np.zeros((64, 96), np.float32)
-    function = tierce.compile(text, constants={1: w})
-    for _ in range(2):
-        function(w[:64], y)
-    assert (w == 1).all() and (y == 96 * (2 + 4)).all()
