@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 
 import tierce
-from tierce_cuda import codegen
+from tierce.isolation import isolated
 from tierce_cuda.chips import CHIPS, chip_for
+from tierce_cuda.codegen.modules import COMPILER
 from tierce_cuda.targets import to_ptx
 from tierce_cuda.transforms.floats import expand_floats
 from tierce_gpu.testing import one_launch
@@ -67,7 +68,14 @@ def test_llvm_cannot_end_the_caller():
     with pytest.raises(tierce.Error, match="LLVM cannot compile this for sm_70"):
         ptx(aborts, "sm_70")
     assert "wgmma.fence" in ptx(aborts, "sm_90a")
-    codegen.end_children()
+
+
+def test_a_forked_process_leaves_its_parents_compiler_alone(monkeypatch):
+    monkeypatch.setenv("TIERCE_CACHE", "off")
+    empty = "llvm.func @k() attributes {nvvm.kernel} { llvm.return }"
+    before = ptx(empty)
+    assert isolated(lambda: (ptx(empty), COMPILER.end_children())).value == (before, None)
+    assert ptx(empty) == before
 
 
 def test_math_on_doubles_needs_no_library(assemble):

@@ -9,6 +9,7 @@ import pytest
 import tierce
 from tierce_gpu.testing import one_launch
 from tierce_rocdl.chips import Chip
+from tierce_rocdl.targets import to_amdgcn
 
 DTYPES = {"f32": np.float32, "f16": np.float16, "bf16": ml_dtypes.bfloat16, "i32": np.int32, "i8": np.int8}
 GUARD, ROWS = 20, 3
@@ -168,6 +169,17 @@ def test_exchanges_in_waves(line, chip, expected):
     body = f"{constants}%x = arith.index_cast %t : index to i32\n{line}\nmemref.store %y, %a[%t] : memref<64xi32>"
     on(chip, one_launch("%a: memref<64xi32>", body, threads=64))(found := np.zeros(64, np.int32))
     assert found.tolist() == list(map(expected, range(64)))
+
+
+def test_math_on_doubles_needs_no_library():
+    body = """%x = memref.load %a[%t] : memref<4xf64>
+      %s = math.sin %x : f64
+      %y = math.powf %x, %s : f64
+      memref.store %y, %a[%t] : memref<4xf64>"""
+    text, given = one_launch("%a: memref<4xf64>", body, threads=4), np.array([0.25, 1, 3, 1000])
+    on("gfx90a", text)(found := given.copy())
+    np.testing.assert_allclose(found, given ** np.sin(given), rtol=1e-14)
+    assert "v_fma_f64" in to_amdgcn(tierce.parse(text), "gfx90a")
 
 
 @pytest.mark.parametrize(("chip", "message"), [("gfx90a", "not available on gfx90a"), ("gfx1100", "not emulated")])

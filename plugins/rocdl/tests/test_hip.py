@@ -10,7 +10,7 @@ import pytest
 
 import tierce
 from tierce_gpu.runtime.backend import DeviceBackend
-from tierce_rocdl import codegen
+from tierce_rocdl.codegen.linker import find_linker
 from tierce_rocdl.hip.backend import HIP
 
 SCALE = """
@@ -42,7 +42,7 @@ def get(address, code):
 @pytest.fixture
 def hip(monkeypatch):
     """The signatures and offsets are written out again here, from `hip_runtime_api.h`."""
-    if not codegen.find_linker():
+    if not find_linker():
         pytest.skip("needs ld.lld")
     state = SimpleNamespace(count=2, memory={}, launches=[], names=[], current=None, full=False, image=None)
     library, load = SimpleNamespace(), ctypes.CDLL
@@ -52,6 +52,7 @@ def hip(monkeypatch):
 
     def properties(address, position):
         put(address, "256s32xQQ16xi3i3i", b"Mock %d" % position, 2**34, 2**16, *[1024] * 4, *[2**31 - 1] * 3)
+        put(address + 388, "i", 104)
         put(address + 1160, "256s", [b"gfx90a:sramecc+:xnack-", b"gfx1100"][position])
 
     def allocate(pointer, size):
@@ -102,6 +103,7 @@ def hip(monkeypatch):
 
 def test_a_program_is_compiled_for_the_chosen_device_and_launched(hip):
     assert HIP().devices() == ["Mock 0 (gfx90a)", "Mock 1 (gfx1100)"]
+    assert HIP().open(0).limits.compute_units == 104
     source, target = np.arange(8, dtype=np.float32), np.zeros(8, np.float32)
     tierce.compile(SCALE, backend="hip", device=1)(source, target, 1.5, 2)
     assert target.tolist() == (1.5 * source).tolist()

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import tierce
-from tierce_rocdl import codegen
+from tierce_rocdl.codegen import linker
 from tierce_rocdl.dialects import amdgpu, rocdl
 from tierce_rocdl.targets import to_amdgcn, to_hsaco
 
@@ -15,8 +15,8 @@ KERNELS = Path(__file__).with_name("kernels.mlir").read_text()
 
 @pytest.mark.parametrize("chip", ["gfx90a", "gfx942", "gfx1100"])
 def test_llvm_reads_the_code_object(chip, tmp_path):
-    linker = codegen.find_linker()
-    readelf = linker and Path(linker).resolve().with_name("llvm-readelf")
+    found = linker.find_linker()
+    readelf = found and Path(found).resolve().with_name("llvm-readelf")
     if not readelf or not readelf.exists():
         pytest.skip("needs ld.lld and llvm-readelf")
     (path := tmp_path / "kernels.hsaco").write_bytes(to_hsaco(tierce.parse(KERNELS), chip))
@@ -27,8 +27,21 @@ def test_llvm_reads_the_code_object(chip, tmp_path):
         assert expected in listing
 
 
+@pytest.mark.parametrize("chip", ["gfx90a", "gfx1100"])
+def test_linalg_is_scheduled_into_kernels_beside_the_programs_own(chip):
+    matrix = "tensor<64x64xf32>"
+    module = tierce.parse(f"""func.func @main(%a: {matrix}) -> {matrix} {{
+      %b = linalg.matmul ins(%a, %a : {matrix}, {matrix}) outs(%a : {matrix}) -> {matrix}
+      return %b : {matrix}
+    }}
+    gpu.module @own {{ gpu.func @written() kernel {{ gpu.return }} }}""")
+    code = to_amdgcn(module, chip)
+    assert code.count(".amdhsa_kernel ") == 2 and ".amdhsa_kernel written" in code
+    assert "fma" in code and "s_barrier" in code
+
+
 def test_a_missing_linker_is_named(monkeypatch):
-    monkeypatch.setattr(codegen, "find_linker", lambda: None)
+    monkeypatch.setattr(linker, "find_linker", lambda: None)
     with pytest.raises(tierce.Error, match="apt-get install lld"):
         to_hsaco(tierce.parse(KERNELS), None)
 
@@ -45,7 +58,7 @@ MFMA = "%r = rocdl.mfma.f32.4x4x1f32 %x, %x, %v, %zero, %zero, %zero : (f32, f32
         ('llvm.call_intrinsic "llvm.amdgcn.s.wait.event.export.ready"() : () -> ()', "gfx90a", "LLVM cannot compile"),
         ('llvm.call_intrinsic "llvm.amdgcn.gone"() : () -> ()', "gfx90a", "LLVM cannot compile"),
         ("%r = rocdl.raw.ptr.buffer.load %buffer, %zero, %zero, %i : f32", "gfx90a", "immarg"),
-        ("%r = math.sin %d : f64", "gfx90a", "without a device library"),
+        ("%r = llvm.intr.sin(%d) : (f64) -> f64", "gfx90a", "no instruction for f64"),
         ("%r = memref.alloc() : memref<4xf32>", "gfx90a", "uses 'malloc'"),
         ("%c = arith.constant 64 : i32\n%r, %ok = gpu.shuffle xor %x, %i, %c : f32", "gfx1100", "waves have 32"),
     ],
@@ -55,7 +68,7 @@ def test_what_cannot_be_compiled_is_an_error(line, chip, message):
     func.func @f(%x: f32, %d: f64, %i: i32, %v: vector<4xf32>, %buffer: !llvm.ptr<8>, %out: memref<f64>) {{
       %zero = arith.constant 0 : i32
       {line}
-      {"memref.store %r, %out[] : memref<f64>" * ("math" in line)}
+      {"memref.store %r, %out[] : memref<f64>" * ("sin" in line)}
       return
     }}""")
     with pytest.raises(tierce.Error, match=message):

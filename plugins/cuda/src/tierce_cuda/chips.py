@@ -1,14 +1,16 @@
-"""What is known of each generation of NVIDIA's chips."""
+"""The chips that tierce compiles for: a name or a compute capability in; limits and instruction sets out."""
 
 from __future__ import annotations
 
 from typing import NamedTuple
 
 from tierce.diagnostics import Error
+from tierce_gpu.device import Limits
 
 TRIPLE = "nvptx64-nvidia-cuda"
 DEFAULT_CHIP = "sm_80"
 WARP = 32
+LARGEST_WORKGROUP, LARGEST_GRID = (1024, 1024, 64), (2**31 - 1, 65535, 65535)
 STATIC_SHARED_BYTES = 48 << 10
 """A kernel may declare this much workgroup memory. More must be asked for at its launch."""
 
@@ -35,6 +37,19 @@ class Chip(NamedTuple):
     def has_warpgroups(self) -> bool:
         """Hopper's own instructions, which no later chip runs."""
         return self.name == "sm_90a"
+
+    @property
+    def limits(self) -> Limits:
+        return Limits(
+            workgroup_size=LARGEST_WORKGROUP,
+            grid_size=LARGEST_GRID,
+            workgroup_memory=self.shared_bytes,
+            buffers=256,
+            subgroup_size=WARP,
+            compute_units=self.multiprocessors,
+            lanes=8,
+            has_tensor_cores=self.has_tensor_cores,
+        )
 
 
 CHIPS = {

@@ -4,8 +4,8 @@ from tierce.manifest import Entry, Extension, Level, hookimpl
 
 _PASSES = [
     ("convert-gpu-to-nvvm", "Convert gpu modules to the nvvm and llvm dialects", "transforms.passes:convert_gpu"),
-    ("cuda-choose-chip", "Tell cuda-generate-kernels the chip and the precision", "matrices.generation:choose_chip"),
-    ("cuda-generate-kernels", "gpu-generate-kernels, with tensor cores", "matrices.generation:generate_kernels"),
+    ("cuda-choose-chip", "Tell cuda-generate-kernels the chip and the precision", "tensor_cores.schedule:choose_chip"),
+    ("cuda-generate-kernels", "gpu-generate-kernels, with tensor cores", "tensor_cores.schedule:generate_kernels"),
     ("nvvm-attach-target", "Name an NVIDIA chip as a target of gpu modules", "transforms.passes:attach_target"),
 ]
 
@@ -32,7 +32,7 @@ def tierce_targets() -> list[Entry]:
 
 @hookimpl
 def tierce_extensions() -> list[Extension]:
-    return [Extension("llvm-export", "nvvm", "tierce_cuda.export")]
+    return [Extension("llvm-export", "nvvm", f"tierce_cuda.codegen.{name}") for name in ("intrinsics", "instructions")]
 
 
 @hookimpl

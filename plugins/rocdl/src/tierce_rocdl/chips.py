@@ -6,10 +6,13 @@ import re
 from typing import NamedTuple
 
 from tierce.diagnostics import Error
+from tierce_gpu.device import Limits
 
 TRIPLE = "amdgcn-amd-amdhsa"
 DEFAULT_CHIP = "gfx90a"
 LARGEST_WORKGROUP = 1024
+_TYPICAL_COMPUTE_UNITS = 96
+"""Of a large card, for when there is none to ask."""
 
 # The last word of a buffer descriptor. Raw accesses ignore the format, but a format of 0 marks the buffer unbound.
 _FORMAT = 7 << 12 | 4 << 15
@@ -22,7 +25,7 @@ class Chip(NamedTuple):
     name: str
     generation: int
     features: frozenset[str]
-    workgroup_memory: int = 64 << 10
+    workgroup_memory: int
     """How many bytes a workgroup may have."""
 
     @property
@@ -32,6 +35,12 @@ class Chip(NamedTuple):
     @property
     def wave_size(self) -> int:
         return 32 if self.is_rdna else 64
+
+    @property
+    def limits(self) -> Limits:
+        return Limits(
+            workgroup_memory=self.workgroup_memory, subgroup_size=self.wave_size, compute_units=_TYPICAL_COMPUTE_UNITS
+        )
 
     def descriptor_flags(self, bounds_check: bool = True) -> int:
         """Only RDNA can turn the check off."""

@@ -44,7 +44,7 @@ def tierce_targets() -> list[Entry]:
 @hookimpl
 def tierce_extensions() -> list[Extension]:
     return [
-        Extension("llvm-export", "rocdl", "tierce_rocdl.export"),
+        Extension("llvm-export", "rocdl", "tierce_rocdl.codegen.intrinsics"),
         Extension("gpu-portable", "amdgpu", "tierce_rocdl.transforms.portable"),
         Extension("evaluate", "amdgpu", "tierce_rocdl.evaluation"),
     ]

@@ -44,7 +44,7 @@ class CUDA(DeviceBackend):
         return card
 
     def pipeline(self, entry: str, options: Options) -> str:
-        from tierce_cuda.targets import schedule_for
+        from tierce_cuda.tensor_cores.schedule import schedule_for
 
         return schedule_for(self._card(options).chip, entry, options)
 

@@ -13,11 +13,10 @@ import numpy as np
 
 from tierce.backend import Options
 from tierce.diagnostics import Error
-from tierce_cuda import codegen
 from tierce_cuda.chips import chip_for
+from tierce_cuda.codegen.modules import COMPILER
 from tierce_cuda.runtime import driver
 from tierce_cuda.runtime.kernels import Code, Launch
-from tierce_cuda.targets import limits_of
 from tierce_gpu.device import Device, Dispatch, Kernel
 
 if TYPE_CHECKING:
@@ -50,7 +49,7 @@ class Card(Device[Block, Code]):
             shared_bytes=context.attribute("MAX_SHARED_MEMORY_PER_BLOCK_OPTIN"),
             multiprocessors=context.attribute("MULTIPROCESSOR_COUNT"),
         )
-        self.limits = limits_of(self.chip)
+        self.limits = self.chip.limits
         self.own_stream = int(context.call("cuStreamCreate", context.api.CUstream_flags.CU_STREAM_NON_BLOCKING.value))
         self.stream = self.own_stream
         self.recording: Recording | None = None
@@ -106,7 +105,7 @@ class Card(Device[Block, Code]):
                 code.loading[False].result()
         finally:
             self._compiling = None
-            codegen.end_children(keep=1)
+            COMPILER.end_children(keep=1)
 
     def launch(self, code: Code, dispatch: Dispatch[Block]) -> None:
         if self.recording:

@@ -10,8 +10,8 @@ from typing import Any
 
 from tierce import ir
 from tierce.diagnostics import Error
-from tierce_cuda import codegen
 from tierce_cuda.chips import Chip
+from tierce_cuda.codegen.modules import llvm_ir, ptx
 from tierce_cuda.runtime.driver import Context
 from tierce_cuda.transforms.kernels import BUFFER_ALIGNMENT, MAP_BYTES, LoweredKernel, TensorMap
 from tierce_gpu.device import Dispatch, Kernel
@@ -42,12 +42,12 @@ class Code:
 
     def _start(self, aliased: bool) -> Future[Any]:
         self.lowered.describe_buffers(aliased)
-        return self._executor.submit(self._load, codegen.llvm_ir(self.lowered.module, self.chip))
+        return self._executor.submit(self._load, llvm_ir(self.lowered.module, self.chip))
 
     def _load(self, text: str) -> Any:
         context = self.context
         try:
-            module = context.call("cuModuleLoadData", codegen.ptx(text, self.chip) + b"\0")
+            module = context.call("cuModuleLoadData", ptx(text, self.chip) + b"\0")
             weakref.finalize(self, context.release, "cuModuleUnload", module).atexit = False
             function = context.call("cuModuleGetFunction", module, self.lowered.function.sym_name.encode())
             if size := self.lowered.shared_bytes:

@@ -6,6 +6,7 @@ It takes a pointer for each buffer, then the scalars, and then each tensor map b
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 from tierce import ir
@@ -19,6 +20,7 @@ from tierce_cuda.transforms.passes import lower_device_code
 from tierce_gpu import to_llvm
 from tierce_gpu.device import Kernel
 from tierce_gpu.dialects import gpu
+from tierce_gpu.llvm_targets.lowering import lower_with_runtime_abi
 from tierce_gpu.transforms import kernels
 from tierce_gpu.transforms.accesses import WRITES_THROUGH, access_of
 from tierce_llvm.dialects import llvm
@@ -102,16 +104,14 @@ def _pool_workgroup_memory(scope: ir.Operation) -> int:
 
 class LoweredKernel:
     def __init__(self, kernel: Kernel, chip: Chip, strict_fp: bool) -> None:
-        source, self.module, name = kernel.function, kernel.module, kernel.function.sym_name
+        source, self.module = kernel.function, kernel.module
         self.writes = [bool(access_of(value)) for value in source.arguments[: kernel.buffers]]
         self.scalar_positions = {value: i for i, value in enumerate(source.arguments[kernel.buffers :])}
         self.maps = _hoist_tensor_maps(source)
-        lower_device_code(self.module, chip, strict_fp)
-        functions = {function.sym_name: function for function in self.module.walk(llvm.Func)}
-        self.function = function = functions.pop(name)
-        for other in functions.values():
-            other.sym_visibility = "private"
-        to_llvm.pass_buffers_as_pointers(function, kernel.buffers)
+        self.function = lower_with_runtime_abi(kernel, partial(lower_device_code, chip=chip, strict_fp=strict_fp))
+        for other in self.module.walk(llvm.Func):
+            if other is not self.function:
+                other.sym_visibility = "private"
         self.shared_bytes = _pool_workgroup_memory(self.module)
 
     def describe_buffers(self, aliased: bool = False) -> None:

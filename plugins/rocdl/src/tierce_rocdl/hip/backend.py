@@ -15,6 +15,7 @@ from tierce_gpu.device import Device, Dispatch, Kernel, Limits, Triple
 from tierce_gpu.runtime.backend import DeviceBackend
 from tierce_rocdl import codegen
 from tierce_rocdl.chips import find_chip
+from tierce_rocdl.codegen.linker import NO_LINKER, find_linker
 from tierce_rocdl.hip.library import BUFFER_POINTER, BUFFER_SIZE, END, Library, Properties
 from tierce_rocdl.transforms.passes import lower_kernel
 
@@ -52,6 +53,7 @@ class HIPDevice(Device[int, Function]):
             workgroup_memory=properties.shared_mem_per_block,
             buffer_size=properties.total_global_mem,
             subgroup_size=self.chip.wave_size,
+            compute_units=properties.multi_processor_count,
         )
 
     def _call(self, name: str, *arguments: object) -> None:
@@ -110,7 +112,7 @@ class HIP(DeviceBackend):
                 return "HIP finds no AMD GPU; `rocminfo` shows whether the driver does"
         except Error as error:
             return error.message
-        return None if codegen.find_linker() else codegen.NO_LINKER
+        return None if find_linker() else NO_LINKER
 
     def devices(self) -> list[str]:
         return [_describe(properties) for properties in self._library.devices()]

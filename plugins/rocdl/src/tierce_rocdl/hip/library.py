@@ -8,7 +8,7 @@ from ctypes import POINTER, c_char, c_char_p, c_int, c_size_t, c_uint, c_void_p
 from typing import Any
 
 from tierce.diagnostics import Error
-from tierce_rocdl.codegen import rocm_root
+from tierce_rocdl.codegen.linker import rocm_root
 
 NO_DEVICE = 100
 """`hipErrorNoDevice`."""
@@ -30,7 +30,9 @@ class Properties(ctypes.Structure):
         ("max_threads_per_block", c_int),
         ("max_threads_dim", c_int * 3),
         ("max_grid_size", c_int * 3),
-        ("_as_in_cuda", c_char * 812),
+        ("_clock_to_overlap", c_char * 40),
+        ("multi_processor_count", c_int),
+        ("_as_in_cuda", c_char * 768),
         ("gcn_arch_name", c_char * 256),
         ("_rest", c_char * 56),
     )

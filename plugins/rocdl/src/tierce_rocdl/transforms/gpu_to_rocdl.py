@@ -2,23 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any
-
 from tierce import ir
-from tierce.rewrite import constant_int
 from tierce_gpu.dialects import gpu
-from tierce_gpu.lanes import Lanes
+from tierce_gpu.llvm_targets.subgroups import SourceLane, Subgroup, lower_subgroup_ops
 from tierce_llvm.dialects import llvm
 from tierce_rocdl.chips import Chip
 from tierce_rocdl.dialects import rocdl
 from tierce_rocdl.transforms.buffers import WORD
-from tierce_std.dialects import arith, cf
+from tierce_std.dialects import arith
 
 _NARROW_WAVE = 32
 
 
-class _Wave(Lanes):
+class _Wave(Subgroup):
     def query(self, kind: type[ir.Operation], limit: int | None = None) -> ir.Value:
         if kind in (*rocdl.WORKGROUP_DIM, *rocdl.GRID_DIM):  # upstream can translate these only as i64
             return self.b(arith.TruncI(self.b(kind.create((), [ir.i64])), result=ir.i32))
@@ -45,7 +41,7 @@ class _Wave(Lanes):
         address = self.apply(arith.MulI, lane, WORD)
         return self.by_words(value, lambda word: self.b(rocdl.DsBpermute(address, word)))
 
-    def exchange(self, value: ir.Value, width: ir.Value, source_of: Callable[[ir.Value], ir.Value]) -> list[ir.Value]:
+    def exchange(self, value: ir.Value, width: ir.Value, source_of: SourceLane) -> list[ir.Value]:
         """With a width up to 32, each half of a wave of 64 acts as a subgroup, so that all chips agree."""
         lane = self.lane()
         is_narrow = self.apply(arith.CmpI, width, _NARROW_WAVE, predicate="ule")
@@ -56,48 +52,21 @@ class _Wave(Lanes):
         other = self.apply(arith.AddI, self.apply(arith.SubI, lane, position), source)
         return [self.read(value, self.b(arith.Select(valid, other, lane))), valid]
 
+    def barrier(self) -> ir.Operation:
+        return rocdl.Barrier()
 
-def _shuffle(op: gpu.Shuffle, wave: _Wave) -> list[ir.Value]:
-    wave.check_width(op, constant_int(op.width))
-    kind = {"xor": arith.XOrI, "up": arith.SubI, "down": arith.AddI}.get(op.mode)
-    return wave.exchange(op.value, op.width, lambda at: wave.apply(kind, at, op.offset) if kind else op.offset)
+    def broadcast(self, op: gpu.SubgroupBroadcast) -> ir.Value:
+        if not isinstance(ir.element_type(op.src.type), ir.IntegerType | ir.FloatType | ir.IndexType):
+            raise op.error(f"can broadcast only numbers and vectors of them on AMD GPUs, not {op.src.type}")
+        lane = op.lane
+        return self.by_words(
+            op.src, lambda word: self.b(rocdl.Readlane(word, lane) if lane else rocdl.Readfirstlane(word))
+        )
 
-
-def _rotate(op: gpu.Rotate, wave: _Wave) -> list[ir.Value]:
-    wave.check_width(op, op.width)
-    return wave.exchange(op.value, wave.constant(op.width), lambda at: wave.rotated(op, at))
-
-
-def _broadcast(op: gpu.SubgroupBroadcast, wave: _Wave) -> list[ir.Value]:
-    if not isinstance(ir.element_type(op.src.type), ir.IntegerType | ir.FloatType | ir.IndexType):
-        raise op.error(f"can broadcast only numbers and vectors of them on AMD GPUs, not {op.src.type}")
-    return [wave.by_words(op.src, lambda w: wave.b(rocdl.Readlane(w, op.lane) if op.lane else rocdl.Readfirstlane(w)))]
-
-
-def _reduce(op: gpu.SubgroupReduce, wave: _Wave) -> list[ir.Value]:
-    wave.check_width(op, (op.cluster_size or wave.size) * op.cluster_stride)
-    active = wave.b(rocdl.Ballot(wave.constant(1, ir.i1), result=ir.IntegerType(wave.size)))
-    return [wave.reduce_active(op, active, wave.read)]
-
-
-def _barrier(op: gpu.Barrier, wave: _Wave) -> list[ir.Value]:
-    wave.b.insert(rocdl.Barrier())
-    return []
-
-
-_RULES: dict[type[ir.Operation], Callable[[Any, _Wave], list[ir.Value]]] = {
-    gpu.Shuffle: _shuffle,
-    gpu.Rotate: _rotate,
-    gpu.SubgroupBroadcast: _broadcast,
-    gpu.SubgroupReduce: _reduce,
-    gpu.Barrier: _barrier,
-    cf.Assert: lambda op, wave: wave.trap_unless(op.condition),
-    **dict.fromkeys(Lanes.QUERIES, lambda op, wave: [wave.answer(op)]),
-}
+    def reduce(self, op: gpu.SubgroupReduce) -> ir.Value:
+        active = self.b(rocdl.Ballot(self.constant(1, ir.i1), result=ir.IntegerType(self.size)))
+        return self.reduce_active(op, active, self.read)
 
 
 def lower_gpu_ops(scope: ir.Operation, chip: Chip) -> None:
-    for op in scope.walk():
-        if rule := _RULES.get(type(op)):
-            wave = _Wave(op, chip.wave_size)
-            wave.b.replace(op, rule(op, wave))
+    lower_subgroup_ops(scope, lambda op: _Wave(op, chip.wave_size))

@@ -5,19 +5,9 @@ from __future__ import annotations
 from typing import Literal
 
 from tierce import ir
-from tierce.dialect import I32Array
-from tierce.rewrite import require_legal
 from tierce_gpu.device import Kernel
-from tierce_gpu.lanes import known_size
-from tierce_gpu.to_llvm import (
-    GLOBAL,
-    PRIVATE,
-    Convention,
-    convert_to_llvm,
-    device_scopes,
-    lower_common_ops,
-    pass_buffers_as_pointers,
-)
+from tierce_gpu.llvm_targets.lowering import convert_the_rest, expand_math, lower_with_runtime_abi
+from tierce_gpu.to_llvm import GLOBAL, PRIVATE, Convention, device_scopes, lower_common_ops
 from tierce_llvm.dialects import llvm
 from tierce_rocdl.chips import DEFAULT_CHIP, TRIPLE, Chip, find_chip
 from tierce_rocdl.dialects import rocdl
@@ -30,11 +20,9 @@ def _to_llvm(scope: ir.Operation, chip: Chip, bare_pointers: bool = False) -> No
     lower_common_ops(scope, chip.wave_size)
     lower_amdgpu(scope, chip)
     lower_gpu_ops(scope, chip)
-    convert_to_llvm(scope, Convention(rocdl.KERNEL, PRIVATE, GLOBAL, bare_pointers))
-    for function in scope.walk(llvm.Func):
-        if rocdl.KERNEL in function.attributes and (size := known_size(function, "block")):
-            function.attributes["rocdl.reqd_work_group_size"] = I32Array.wrap(size)
-    require_legal(scope, lambda op: op.definition.dialect in (llvm.dialect, rocdl.dialect), "rocdl")
+    expand_math(scope)
+    convention = Convention(rocdl.KERNEL, stack_space=PRIVATE, global_space=GLOBAL, bare_pointers=bare_pointers)
+    convert_the_rest(scope, convention, rocdl.dialect, rocdl.WORKGROUP_SIZE)
 
 
 def lower_device_code(scope: ir.Operation, chip: Chip) -> None:
@@ -45,11 +33,7 @@ def lower_device_code(scope: ir.Operation, chip: Chip) -> None:
 
 def lower_kernel(kernel: Kernel, chip: Chip) -> llvm.Func:
     """Lower what the runtime gives a device. The function takes a pointer for each buffer, and then the scalars."""
-    name = kernel.function.sym_name
-    lower_device_code(kernel.module, chip)
-    function = next(each for each in kernel.module.walk(llvm.Func) if each.sym_name == name)
-    pass_buffers_as_pointers(function, kernel.buffers)
-    return function
+    return lower_with_runtime_abi(kernel, lambda scope: lower_device_code(scope, chip))
 
 
 def convert_vector(op: ir.Operation, *, chipset: str = DEFAULT_CHIP) -> None:

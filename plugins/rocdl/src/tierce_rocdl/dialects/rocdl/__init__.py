@@ -2,17 +2,16 @@
 
 from tierce_rocdl.dialects.rocdl import arithmetic
 from tierce_rocdl.dialects.rocdl.base import (
-    CONSTANT,
     FAT_BUFFER,
     GLOBAL,
     INTRINSICS,
     KERNEL,
-    PRIVATE,
     RESOURCE,
-    WORKGROUP,
+    WORKGROUP_SIZE,
     Intrinsic,
     Target,
     dialect,
+    intrinsic_called_by,
 )
 from tierce_rocdl.dialects.rocdl.memory import MakeBufferRsrc
 from tierce_rocdl.dialects.rocdl.waves import (
@@ -23,19 +22,17 @@ from tierce_rocdl.dialects.rocdl.waves import (
     Ballot,
     Barrier,
     DsBpermute,
-    DsSwizzle,
     MbcntHi,
     MbcntLo,
     Readfirstlane,
     Readlane,
-    SBarrier,
     SchedBarrier,
     WavefrontSize,
 )
 
 __all__ = [
-    "CONSTANT", "FAT_BUFFER", "GLOBAL", "GRID_DIM", "INTRINSICS", "KERNEL", "PRIVATE", "RESOURCE", "WORKGROUP",
-    "WORKGROUP_DIM", "WORKGROUP_ID", "WORKITEM_ID", "Ballot", "Barrier", "DsBpermute", "DsSwizzle", "Intrinsic",
-    "MakeBufferRsrc", "MbcntHi", "MbcntLo", "Readfirstlane", "Readlane", "SBarrier", "SchedBarrier", "Target",
-    "WavefrontSize", "arithmetic", "dialect",
+    "FAT_BUFFER", "GLOBAL", "GRID_DIM", "INTRINSICS", "KERNEL", "RESOURCE", "WORKGROUP_DIM", "WORKGROUP_ID",
+    "WORKGROUP_SIZE", "WORKITEM_ID", "Ballot", "Barrier", "DsBpermute", "Intrinsic", "MakeBufferRsrc", "MbcntHi",
+    "MbcntLo", "Readfirstlane", "Readlane", "SchedBarrier", "Target", "WavefrontSize", "arithmetic", "dialect",
+    "intrinsic_called_by",
 ]  # fmt: skip

@@ -29,10 +29,11 @@ from tierce_rocdl.chips import TRIPLE
 
 dialect = Dialect("rocdl")
 
-GLOBAL, WORKGROUP, CONSTANT, PRIVATE, FAT_BUFFER, RESOURCE = map(llvm.PointerType, (1, 3, 4, 5, 7, 8))
-"""Pointers into each of the target's address spaces. A resource is a buffer descriptor."""
-KERNEL = "rocdl.kernel"
+GLOBAL, WORKGROUP, FAT_BUFFER, RESOURCE = map(llvm.PointerType, (1, 3, 7, 8))
+"""Pointers into the target's address spaces. A resource is a buffer descriptor."""
+KERNEL, WORKGROUP_SIZE = "rocdl.kernel", "rocdl.reqd_work_group_size"
 
+_PREFIX = "llvm.amdgcn."
 _TYPES: dict[str, Any] = {
     "i1": ir.i1, "i16": ir.i16, "i32": ir.i32, "i64": ir.i64, "f32": ir.f32,
     "global": GLOBAL, "workgroup": WORKGROUP, "resource": RESOURCE, "pointer": llvm.PointerType,
@@ -48,6 +49,14 @@ class Intrinsic(ir.Operation):
 
     __slots__ = ()
     intrinsic: ClassVar[str]
+
+
+def intrinsic_called_by(op: ir.Operation) -> str | None:
+    """Its name after `llvm.amdgcn.`, whether the op is of this dialect or a call in the llvm dialect."""
+    if isinstance(op, Intrinsic):
+        return op.intrinsic
+    name = op.intrin if isinstance(op, llvm.CallIntrinsic) else op.callee if isinstance(op, llvm.Call) else None
+    return name.removeprefix(_PREFIX) if name and name.startswith(_PREFIX) else None
 
 
 def _field(spelling: str, shared: Variable) -> tuple[str, Any]:

@@ -21,7 +21,7 @@ WORKITEM_ID, WORKGROUP_ID, WORKGROUP_DIM, GRID_DIM = (
 (WavefrontSize,) = _query("wavefrontsize", "The number of lanes in a wave.")
 
 (Barrier,) = declare("barrier", "Waits for the workgroup, and makes its writes visible to it.", "", "attr-dict")
-(SBarrier,) = declare("s.barrier", "Waits for the workgroup, without ordering memory.", "", "attr-dict")
+declare("s.barrier", "Waits for the workgroup, without ordering memory.", "", "attr-dict")
 declare("s.barrier.signal", "Arrives at a barrier.", "id=i32", "`id` `=` $id attr-dict")
 declare("s.barrier.wait", "Waits until all have arrived at a barrier.", "id=i16", "`id` `=` $id attr-dict")
 declare("s.waitcnt", "Waits until few enough accesses are outstanding.", "bitfield=i32", "attr-dict $bitfield")

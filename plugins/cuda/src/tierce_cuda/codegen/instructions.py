@@ -1,4 +1,4 @@
-"""`Export` for nvvm: ops in; LLVM's intrinsics out where it reasons about them, and single instructions otherwise."""
+"""`Export` for the nvvm ops that LLVM need only place: ops in, single instructions of inline PTX out."""
 
 from __future__ import annotations
 
@@ -8,54 +8,15 @@ from typing import Any
 from tierce import ir
 from tierce.ir.attributes import quote
 from tierce_cuda.dialects import nvvm
+from tierce_gpu.llvm_targets.export import local
 from tierce_llvm.dialects import llvm
 from tierce_llvm.export import Emitter, Export
 from tierce_llvm.export.spelling import spell_type
 
 _CONSTRAINTS: dict[ir.Type, str] = {ir.i1: "b", ir.i16: "h", ir.i64: "l", ir.f32: "f", ir.f64: "d"}
 _CONSTRAINTS |= {nvvm.GENERIC: "l", nvvm.GLOBAL: "l"}
-
-
-def _local(emitter: Emitter, instruction: str) -> str:
-    emitter.lines.append(f"  {(name := emitter.fresh())} = {instruction}")
-    return name
-
-
-@Export.register(nvvm.Register)
-def _register(op: nvvm.Register, emitter: Emitter) -> None:
-    known = op.range and op.range.type is op.result.type and op.range.lower != op.range.upper
-    bounds = f"range({op.range.type} {op.range.lower}, {op.range.upper}) " if op.range and known else ""
-    emitter.call_intrinsic(op, f"llvm.{op.name}", "", bounds)
-
-
-_INTRINSICS: dict[type[ir.Operation], Callable[[Any], str]] = {
-    nvvm.Shfl: lambda op: f"shfl.sync.{op.kind}.{op.val.type}{'p' * op.return_value_and_is_valid}",
-    nvvm.VoteSync: lambda op: f"vote.{op.kind}.sync",
-    nvvm.Redux: lambda op: f"redux.sync.{op.kind}{'.abs' * op.abs}{'.NaN' * op.nan}",
-    nvvm.SyncWarp: lambda op: "bar.warp.sync",
-    nvvm.RcpApproxFtzF32: lambda op: "rcp.approx.ftz.f",
-}
-
-
-@Export.register(*_INTRINSICS)
-def _intrinsic(op: ir.Operation, emitter: Emitter) -> None:
-    emitter.call_intrinsic(op, f"llvm.nvvm.{_INTRINSICS[type(op)](op)}", emitter.typed_all(op.operands))
-
-
-@Export.register(nvvm.Barrier0, nvvm.Barrier, nvvm.BarrierArrive)
-def _barrier(op: Any, emitter: Emitter) -> None:
-    number, count = getattr(op, "barrier_id", None), getattr(op, "number_of_threads", None)
-    arguments = [emitter.typed(number) if number else "i32 0", *([emitter.typed(count)] if count else [])]
-    if reduction := getattr(op, "reduction", None):
-        arguments.append(f"i1 {_local(emitter, f'icmp ne {emitter.typed(op.predicate)}, 0')}")
-        name = f"@llvm.nvvm.barrier.cta.red.{reduction}.aligned.{'count' if count else 'all'}({', '.join(arguments)})"
-        is_count = reduction == "popc"
-        emitter.write(op, f"call i32 {name}" if is_count else f"zext i1 {_local(emitter, f'call i1 {name}')} to i32")
-        return
-    action = "arrive" if isinstance(op, nvvm.BarrierArrive) else "sync"
-    emitter.call_intrinsic(
-        op, f"llvm.nvvm.barrier.cta.{action}.aligned.{'count' if count else 'all'}", ", ".join(arguments)
-    )
+"""The letter of the class of registers for each type. All other types take the 32 bits of `r`."""
+_STATE_SPACES: dict[ir.Type, str] = {nvvm.SHARED: ".shared", nvvm.CLUSTER: ".shared::cluster"}
 
 
 class _Operands:
@@ -75,8 +36,8 @@ class _Operands:
 
     def __call__(self, value: ir.Value) -> str:
         typed = self.emitter.typed(value)
-        if value.type in (nvvm.SHARED, nvvm.CLUSTER):
-            typed = f"i32 {_local(self.emitter, f'ptrtoint {typed} to i32')}"
+        if value.type in _STATE_SPACES:
+            typed = f"i32 {local(self.emitter, f'ptrtoint {typed} to i32')}"
         return self._add(_CONSTRAINTS.get(value.type, "r"), typed)
 
     def optional(self, *values: ir.Value | None) -> str:
@@ -88,16 +49,17 @@ class _Operands:
     def tie(self, struct: ir.Value) -> None:
         """The results start out as the members of a struct."""
         for i, type in enumerate(self.types):
-            self._add(
-                str(i), f"{spell_type(type)} {_local(self.emitter, f'extractvalue {self.emitter.typed(struct)}, {i}')}"
-            )
+            member = local(self.emitter, f"extractvalue {self.emitter.typed(struct)}, {i}")
+            self._add(str(i), f"{spell_type(type)} {member}")
 
 
 def _space(address: ir.Value) -> str:
-    return ".shared" if address.type is nvvm.SHARED else ".shared::cluster" if address.type is nvvm.CLUSTER else ""
+    return _STATE_SPACES.get(address.type, "")
 
 
-def _arrive(op: Any, use: _Operands, kind: str, count: ir.Value | None) -> str:
+def _arrive(
+    op: nvvm.MBarrierArrive | nvvm.MBarrierArriveExpectTx, use: _Operands, kind: str, count: ir.Value | None
+) -> str:
     order = "" if op.scope == "cta" else f".release.{op.scope}"
     state = "$0" if op.results else "_"
     return f"mbarrier.{kind}{order}{_space(op.addr)}.b64 {state}, [{use(op.addr)}]{use.optional(count)}"
@@ -113,7 +75,9 @@ def _test(op: nvvm.MBarrierTestWait, use: _Operands) -> str:
     return f"mbarrier.{kind}{_space(op.addr)}.b64 $0, [{use(op.addr)}], {use(op.state)}"
 
 
-def _box(op: Any, use: _Operands) -> str:
+def _box(
+    op: nvvm.CpAsyncBulkTensorGlobalToSharedCluster | nvvm.CpAsyncBulkTensorSharedCTAToGlobal, use: _Operands
+) -> str:
     return f"[{use(op.tma_descriptor)}, {use.vector(op.coordinates)}]"
 
 
@@ -137,21 +101,15 @@ def _matrices(op: nvvm.MatrixAccess, count: int) -> str:
     return f"{name}.sync.aligned.{shape}.x{count}{order}.shared.{op.elt_type}"
 
 
-def _shape(op: Any) -> str:
+def _shape(op: nvvm.Mma | nvvm.WgmmaMmaAsync) -> str:
     return "m{}n{}k{}".format(*op.shape.sizes)
 
 
 def _warp_product(op: nvvm.Mma, use: _Operands) -> str:
     types = nvvm.type_name(op.result.type), op.type_a, op.type_b, nvvm.type_name(op.c[0].type)
-    words = [
-        "mma.sync.aligned",
-        _shape(op),
-        op.layout_a,
-        op.layout_b,
-        "satfinite" * (op.overflow == "satfinite"),
-        *types,
-    ]
-    words.append((op.b1_op or "").replace("none", "").replace("_", "."))
+    saturation = "satfinite" if op.overflow == "satfinite" else None
+    bit_operation = op.b1_op.replace("_", ".") if op.b1_op and op.b1_op != "none" else None
+    words = ["mma.sync.aligned", _shape(op), op.layout_a, op.layout_b, saturation, *types, bit_operation]
     return f"{'.'.join(filter(None, words))} {use.results}, {use.vector(op.a)}, {use.vector(op.b)}, {use.vector(op.c)}"
 
 
@@ -213,12 +171,8 @@ def _instruction(op: ir.Operation, emitter: Emitter) -> None:
     text = rule if isinstance(rule, str) else rule(op, use)
     if predicate := getattr(op, "predicate", None):
         text = f"@{use(predicate)} {text}"
-    text, constraints = text if text.startswith("{") else f"{text};", ",".join([*use.constraints, "~{memory}"])
+    if not text.startswith("{"):
+        text += ";"
+    constraints = ",".join([*use.constraints, "~{memory}"])
     call = f"asm sideeffect {quote(text)}, {quote(constraints)}({', '.join(use.arguments)})"
     emitter.write(op, f"call {_result_type(use.types)} {call} convergent nounwind")
-
-
-@Export.register(nvvm.Mapa)
-def _map_address(op: nvvm.Mapa, emitter: Emitter) -> None:
-    name = f"llvm.nvvm.mapa{'.shared.cluster' * (op.a.type is nvvm.SHARED)}"
-    emitter.call_intrinsic(op, name, emitter.typed_all(op.operands))

@@ -6,7 +6,7 @@ from tierce import ir
 from tierce.ir import Value
 from tierce_cuda.chips import WARP
 from tierce_cuda.dialects import nvvm
-from tierce_cuda.matrices.products import Product
+from tierce_cuda.tensor_cores.products import Product
 from tierce_gpu.matrices.staging import DEPTH, Operand, spread
 from tierce_gpu.schedule.code.indices import Index
 from tierce_llvm.dialects import llvm

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from tierce import ir
 from tierce.ir import Value
-from tierce_cuda.matrices.products import Product
+from tierce_cuda.tensor_cores.products import Product
 from tierce_cuda.transforms.kernels import tensor_map
 from tierce_gpu.schedule.code.elements import Footprint, Point, point_of, subscripts
 from tierce_gpu.schedule.code.indices import Index, as_index, unknown, volume

@@ -1,4 +1,4 @@
-"""`cuda-generate-kernels`: the schedule's kernels, with tensor cores for the contractions that suit them."""
+"""The GPU schedule for an NVIDIA chip: the same kernels, but with tensor cores for the contractions that suit them."""
 
 from __future__ import annotations
 
@@ -6,15 +6,22 @@ from collections.abc import Sequence
 from typing import Literal
 
 from tierce import ir
-from tierce_cuda.chips import DEFAULT_CHIP, find_chip
-from tierce_cuda.matrices import warpgroups, warps
-from tierce_cuda.matrices.products import Product
+from tierce.backend import Options
+from tierce_cuda.chips import DEFAULT_CHIP, Chip, find_chip
+from tierce_cuda.tensor_cores import warpgroups, warps
+from tierce_cuda.tensor_cores.products import Product
 from tierce_gpu.matrices.products import narrow_element
 from tierce_gpu.schedule.code.elements import Elements
 from tierce_gpu.schedule.generation import generate
 from tierce_gpu.schedule.model import Model
+from tierce_gpu.schedule.pipeline import for_device
 
 _CHIP, _ROUNDS = "tierce.chip", "tierce.round_to_bf16"
+
+
+def schedule_for(chip: Chip, entry: str, options: Options) -> str:
+    schedule = for_device(Model.of(chip.limits), entry, options, "cuda-generate-kernels")
+    return f"cuda-choose-chip{{chip={chip.name} precision={options.precision}}},{schedule}"
 
 
 def choose_chip(op: ir.Operation, *, chip: str = DEFAULT_CHIP, precision: Literal["f32", "bf16"] = "f32") -> None:
@@ -30,10 +37,11 @@ def generate_kernels(op: ir.Operation, *, device: Sequence[str] = (), strict_fp:
     chip = find_chip(getattr(attributes.get(_CHIP), "value", DEFAULT_CHIP))
 
     def emit(elements: Elements) -> bool:
-        element = narrow_element(elements, _ROUNDS in attributes)
-        product = Product(elements, element) if element else None
-        if product and not (chip.has_warpgroups and warpgroups.emit(product)):
+        if (element := narrow_element(elements, _ROUNDS in attributes)) is None:
+            return False
+        product = Product(elements, element)
+        if not (chip.has_warpgroups and warpgroups.emit(product)):
             warps.emit(product)
-        return product is not None
+        return True
 
     generate(op, Model.parse(device), strict_fp, emit if chip.has_tensor_cores and not strict_fp else None)

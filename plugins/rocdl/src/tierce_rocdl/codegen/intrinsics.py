@@ -6,6 +6,7 @@ from typing import Any
 
 from tierce import ir
 from tierce.declare.fields import AttributeField
+from tierce_gpu.llvm_targets.export import local, spell_range
 from tierce_llvm.export import Emitter, Export
 from tierce_llvm.export.spelling import spell_type
 from tierce_rocdl.dialects import rocdl
@@ -17,12 +18,6 @@ _HIDDEN = {
     for axis, cls in enumerate(family)
 }
 _QUERIES = (*rocdl.WORKITEM_ID, *rocdl.WORKGROUP_ID, rocdl.WavefrontSize)
-
-
-def _local(emitter: Emitter, instruction: str) -> str:
-    name = emitter.fresh()
-    emitter.lines.append(f"  {name} = {instruction}")
-    return name
 
 
 def _define(op: ir.Operation, emitter: Emitter, name: str, type: ir.IntegerType) -> None:
@@ -53,18 +48,16 @@ def _intrinsic(op: Any, emitter: Emitter) -> None:
     cls, name = type(op), f"llvm.amdgcn.{op.intrinsic}"
     if cls in _HIDDEN:
         offset, stored = _HIDDEN[cls]
-        hidden = _local(emitter, "call ptr addrspace(4) @llvm.amdgcn.implicitarg.ptr()")
-        place = _local(emitter, f"getelementptr inbounds i8, ptr addrspace(4) {hidden}, i64 {offset}")
-        _define(op, emitter, _local(emitter, f"load {stored}, ptr addrspace(4) {place}, !invariant.load !{{}}"), stored)
+        hidden = local(emitter, "call ptr addrspace(4) @llvm.amdgcn.implicitarg.ptr()")
+        place = local(emitter, f"getelementptr inbounds i8, ptr addrspace(4) {hidden}, i64 {offset}")
+        _define(op, emitter, local(emitter, f"load {stored}, ptr addrspace(4) {place}, !invariant.load !{{}}"), stored)
     elif cls in _QUERIES:
-        known = op.range and op.range.type is ir.i32 and op.range.lower != op.range.upper
-        bounds = f"range(i32 {op.range.lower}, {op.range.upper}) " if known else ""
-        _define(op, emitter, _local(emitter, f"call {bounds}i32 @{name}()"), ir.i32)
+        _define(op, emitter, local(emitter, f"call {spell_range(op.range, ir.i32)}i32 @{name}()"), ir.i32)
     elif cls is rocdl.Barrier:
         emitter.lines.append('  fence syncscope("workgroup") release')
         emitter.call_intrinsic(op, "llvm.amdgcn.s.barrier", "")
         emitter.lines.append('  fence syncscope("workgroup") acquire')
     elif ".atomic." in name and not op.results:  # the intrinsic gives the old value, which the op drops
-        _local(emitter, f"call {spell_type(op.vdata.type)} @{name}({_arguments(op, emitter)})")
+        local(emitter, f"call {spell_type(op.vdata.type)} @{name}({_arguments(op, emitter)})")
     else:
         emitter.call_intrinsic(op, name, _arguments(op, emitter))

@@ -15,8 +15,8 @@ from tierce.dialect import I32Array
 from tierce.ir import Value
 from tierce_cuda.chips import WARP
 from tierce_cuda.dialects import nvvm
-from tierce_cuda.matrices.products import Cell, Product
-from tierce_cuda.matrices.strided import LINE, Strided, strided_operand, strided_result
+from tierce_cuda.tensor_cores.products import Cell, Product
+from tierce_cuda.tensor_cores.strided import LINE, Strided, strided_operand, strided_result
 from tierce_gpu.device import RESIDENT
 from tierce_gpu.schedule.code.indices import Index, as_index, delinearize, unknown, volume
 from tierce_llvm.dialects import llvm

@@ -1,0 +1,1 @@
+"""The llvm and nvvm dialects in; LLVM IR, and from that PTX, out."""

@@ -1,0 +1,61 @@
+"""For `tierce translate`: a program at any level in; all its kernels, lowered and linked into one module, out."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from tierce import ir, run_pipeline
+from tierce.builtin import Module
+from tierce.ir.symbols import is_public, symbols_of
+from tierce_gpu.device import Kernel, Limits
+from tierce_gpu.dialects import gpu
+from tierce_gpu.to_llvm import link, lower_scopes, state_grid_sizes
+from tierce_gpu.transforms.kernels import kernels_in
+from tierce_gpu.transforms.prepare import prepare_kernel
+from tierce_std.dialects import func
+
+
+class Target(NamedTuple):
+    """How to make kernels for one chip."""
+
+    limits: Limits
+    schedule: Callable[[str], str]
+    """From the name of the entry function, the pipeline that the chip's back end runs."""
+    lower_scheduled: Callable[[Kernel], object]
+    """Lowers a kernel that the schedule made, as the back end does."""
+    lower_written: Callable[[ir.Operation], None]
+    """Lowers the program's own device code, whose kernels take their arguments as upstream's do."""
+
+
+def lower_and_link(module: Module, target: Target) -> ir.Operation:
+    """A module that has no kernels, and of which the schedule makes none, is itself taken for device code."""
+    scheduled = _take_scheduled_kernels(module, target)
+    for kernel in scheduled:
+        target.lower_scheduled(kernel)
+    written = lower_scopes(module, target.lower_written) if module.walk(gpu.Module) or not scheduled else []
+    return link([*written, *(kernel.module for kernel in scheduled)])
+
+
+def _needs_schedule(op: ir.Operation) -> bool:
+    values = (*op.operands, *op.results)
+    return op.name.startswith("linalg.") or any(isinstance(value.type, ir.TensorType) for value in values)
+
+
+def _take_scheduled_kernels(module: Module, target: Target) -> list[Kernel]:
+    """The host's structured ops as the kernels that a back end would launch. They leave the module."""
+    hosts = [op for op in symbols_of(module).values() if isinstance(op, func.Func) and not op.is_declaration]
+    if not any(_needs_schedule(op) for host in hosts for op in host.walk()):
+        return []
+    entry = min(hosts, key=lambda host: (host.sym_name != "main", not is_public(host)))
+    run_pipeline(module, "gpu-kernel-outlining", verify_each=False)
+    written = set(kernels_in(module))
+    run_pipeline(module, target.schedule(entry.sym_name), verify_each=False)
+    state_grid_sizes(module)
+    kernels = []
+    for function in kernels_in(module):
+        if function not in written and function.known_block_size and function.parent_op:
+            x, y, z = function.known_block_size
+            kernels.append(prepare_kernel(function, target.limits, (x, y, z)).kernel)
+            function.parent_op.erase()
+    return kernels
