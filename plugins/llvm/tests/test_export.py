@@ -73,6 +73,14 @@ def test_names_and_strings_stay_data():
     ]
 
 
+def test_effects_on_a_targets_own_memory_are_kept():
+    places = (
+        "other = none, argMem = read, inaccessibleMem = none, errnoMem = none, targetMem0 = write, targetMem1 = none"
+    )
+    found = as_llvm_reads(exported(f"llvm.func @f() attributes {{memory_effects = #llvm.memory_effects<{places}>}}"))
+    assert "memory(argmem: read, target_mem0: write)" in found
+
+
 def test_large_globals_avoid_decimal_text():
     data = struct.pack("<600f", *range(600))
     text = f"""
@@ -97,6 +105,13 @@ def test_large_globals_avoid_decimal_text():
         ("i0", "", X86, "cannot compute with the type i0"),
         ("memref<4xf32, affine_map<(i) -> (i mod 2)>>", "", X86, "its layout has no strides"),
         ("f8E5M2", "arith.addf %a, %a : f8E5M2", X86, "no arithmetic on f8E5M2"),
+        (
+            "f8E5M2",
+            "%m = memref.alloca() : memref<f8E5M2> memref.atomic_rmw addf %a, %m[] : (f8E5M2, memref<f8E5M2>) -> f8E5M2",
+            X86,
+            "no arithmetic on f8E5M2",
+        ),
+        ("i13", "llvm.intr.bswap(%a) : (i13) -> i13", X86, "even number of bytes"),
         ("f128", "arith.maximumf %a, %a : f128", X86, "cannot compile for f128"),
         ("f80", "arith.negf %a : f80", ARM, "uses f80"),
         ("i200", "arith.sitofp %a : i200 to f32", ARM, "cannot compile for this target"),

@@ -36,25 +36,3 @@ def test_upstream_runs_the_result(name):
     assert ran.status == 0, ran.errors
     checked = run_command(["FileCheck", str(PROGRAM)], ran.output)
     assert checked.status == 0, checked.output + checked.errors + ran.output
-
-
-def test_bare_pointers_need_static_memrefs():
-    pipeline = "convert-func-to-llvm{use-bare-ptr-memref-call-conv}"
-    module = tierce.parse("func.func @f(%m: memref<4xf32>) -> memref<4xf32> { return %m : memref<4xf32> }")
-    tierce.run_pipeline(module, pipeline)
-    assert "llvm.func @f(%arg0: !llvm.ptr) -> !llvm.ptr {\n    llvm.return %arg0" in str(module)
-    with pytest.raises(tierce.Error, match="a bare pointer cannot stand for memref<\\?xf32>"):
-        tierce.run_pipeline(tierce.parse("func.func private @f(memref<?xf32>)"), pipeline)
-
-
-def test_a_library_name_with_another_type_is_an_error():
-    module = tierce.parse("func.func private @malloc(f32)\nfunc.func @f() { memref.alloc() : memref<f32>\nreturn }")
-    with pytest.raises(tierce.Error, match="calls 'malloc' as"):
-        tierce.run_pipeline(module, "convert-to-llvm")
-
-
-@pytest.mark.parametrize("name", ["sin", "cbrt"])
-def test_a_function_cannot_take_the_place_of_the_c_library(name):
-    module = tierce.parse(f"func.func @{name}(%x: f64) -> f64 {{ %0 = math.{name} %x : f64\nreturn %0 : f64 }}")
-    with pytest.raises(tierce.Error, match=f"needs the C library's '{name}'"):
-        tierce.run_pipeline(module, "convert-to-llvm")

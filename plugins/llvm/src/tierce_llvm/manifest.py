@@ -8,7 +8,7 @@ _PASSES = {
     "convert-cf-to-llvm": ("Convert branches and assertions to the llvm dialect", "convert_cf"),
     "convert-func-to-llvm": ("Convert functions and calls to the llvm dialect", "convert_func"),
     "convert-index-to-llvm": ("Convert index to the llvm dialect", "convert_index"),
-    "convert-math-to-funcs": ("Convert math.ipowi, fpowi and ctlz", "convert_math_to_funcs"),
+    "convert-math-to-funcs": ("Convert math.ipowi and fpowi, and ctlz if asked", "convert_math_to_funcs"),
     "convert-math-to-libm": ("Convert math ops to calls of the C library", "convert_math_to_libm"),
     "convert-math-to-llvm": ("Convert math to intrinsics, or else to calls of the C library", "convert_math"),
     "convert-ub-to-llvm": ("Convert ub to the llvm dialect", "convert_ub"),
@@ -17,16 +17,12 @@ _PASSES = {
     "llvm-request-c-wrappers": ("Ask for a C interface to each function", "request_c_wrappers"),
 }
 _LOWERINGS = {
-    "arith_to_llvm": ("arith", "index", "ub", "builtin"),
-    "math_to_llvm": ("math",),
-    "matrices_to_llvm": ("llvm",),
-    "cf_to_llvm": ("cf",),
-    "func_to_llvm": ("func",),
-    "memref_to_llvm": ("memref",),
-    "views_to_llvm": ("memref",),
-    "vector_to_llvm": ("vector",),
-    "vector_memory_to_llvm": ("vector",),
+    **{dialect: [dialect] for dialect in ("arith", "builtin", "cf", "func", "index", "math", "ub")},
+    "llvm": ["matrices"],
+    "memref": ["memref.buffers", "memref.copies", "memref.elements", "memref.globals", "memref.views"],
+    "vector": ["vector.arithmetic", "vector.lanes", "vector.memory", "vector.printing"],
 }
+"""For each dialect, the modules of `transforms.to_llvm` that lower its ops."""
 
 
 @hookimpl
@@ -42,9 +38,9 @@ def tierce_passes() -> list[Entry]:
 @hookimpl
 def tierce_extensions() -> list[Extension]:
     return [Extension("promotable", "llvm", "tierce_llvm.transforms.promotion")] + [
-        Extension("to-llvm", dialect, f"tierce_llvm.transforms.{module}")
-        for module, dialects in _LOWERINGS.items()
-        for dialect in dialects
+        Extension("to-llvm", dialect, f"tierce_llvm.transforms.to_llvm.{module}")
+        for dialect, modules in _LOWERINGS.items()
+        for module in modules
     ]
 
 

@@ -1,15 +1,13 @@
-"""LLVM IR's spelling of what qualifies functions, arguments, instructions and loops."""
+"""LLVM IR's spelling of what qualifies functions, arguments and instructions."""
 
 from __future__ import annotations
 
-import re
 from functools import cache
 from typing import Any
 
 from tierce.ir import ArrayAttr, Attribute, DictionaryAttr, IntegerAttr, Operation, StringAttr, TypeAttr, unit
 from tierce.ir.attributes import quote
 from tierce_llvm.dialects import llvm
-from tierce_llvm.export.emitter import Emitter
 from tierce_llvm.export.spelling import spell_type
 
 _INSTRUCTION_FLAGS = {
@@ -29,93 +27,25 @@ _FUNCTION_FLAGS = {
     "optimize_none": "optnone",
 }
 _FUNCTION_STRINGS = ("target_cpu", "tune_cpu", "prefer_vector_width", "denormal_fp_math", "denormal_fp_math_f32")
-_FUNCTION_KEYWORDS = frozenset(
-    [
-        "builtin",
-        "cold",
-        "hot",
-        "minsize",
-        "mustprogress",
-        "naked",
-        "nobuiltin",
-        "nocallback",
-        "noduplicate",
-        "nofree",
-        "noimplicitfloat",
-        "nomerge",
-        "nonlazybind",
-        "norecurse",
-        "noredzone",
-        "noreturn",
-        "nosync",
-        "optsize",
-        "returns_twice",
-        "speculatable",
-        "ssp",
-        "sspreq",
-        "sspstrong",
-        "strictfp",
-        "uwtable",
-        "alignstack",
-        "readnone",
-        "readonly",
-        "writeonly",
-        "argmemonly",
-    ]
-).union(_FUNCTION_FLAGS.values())
-_ARGUMENT_FLAGS = frozenset(
-    [
-        "noalias",
-        "nocapture",
-        "nofree",
-        "nonnull",
-        "noundef",
-        "readonly",
-        "readnone",
-        "writeonly",
-        "returned",
-        "signext",
-        "zeroext",
-        "inreg",
-        "nest",
-        "immarg",
-        "writable",
-        "dead_on_unwind",
-    ]
-)
+_FUNCTION_KEYWORDS = frozenset([
+    "builtin", "cold", "hot", "minsize", "mustprogress", "naked", "nobuiltin", "nocallback", "noduplicate", "nofree",
+    "noimplicitfloat", "nomerge", "nonlazybind", "norecurse", "noredzone", "noreturn", "nosync", "optsize",
+    "returns_twice", "speculatable", "ssp", "sspreq", "sspstrong", "strictfp", "uwtable", "alignstack", "readnone",
+    "readonly", "writeonly", "argmemonly",
+]).union(_FUNCTION_FLAGS.values())  # fmt: skip
+_ARGUMENT_FLAGS = frozenset([
+    "noalias", "nocapture", "nofree", "nonnull", "noundef", "readonly", "readnone", "writeonly", "returned", "signext",
+    "zeroext", "inreg", "nest", "immarg", "writable", "dead_on_unwind",
+])  # fmt: skip
 _ARGUMENT_NUMBERS = ("dereferenceable", "dereferenceable_or_null", "alignstack")
 _ARGUMENT_TYPES = ("byval", "byref", "sret", "inalloca", "preallocated", "elementtype")
 _MEMORY_PLACES = {"argMem": "argmem", "inaccessibleMem": "inaccessiblemem", "errnoMem": "errnomem"}
+_TARGET_PLACES = {"targetMem0": "target_mem0", "targetMem1": "target_mem1"}
 _CONVENTIONS = {
     "cc_10": "cc 10",
     "cc_11": "cc 11",
     "aarch64_vectorcallcc": "aarch64_vector_pcs",
     "aarch64_sve_vectorcallcc": "aarch64_sve_vector_pcs",
-}
-
-# For each entry of each part of a loop annotation: LLVM's name, and how the value follows it.
-_LOOP_HINTS = {
-    ("", "disableNonforced"): ("disable_nonforced", "flag"),
-    ("", "mustProgress"): ("mustprogress", "flag"),
-    ("", "isVectorized"): ("isvectorized", "count"),
-    ("vectorize", "disable"): ("vectorize.enable", "negated"),
-    ("vectorize", "predicateEnable"): ("vectorize.predicate.enable", "boolean"),
-    ("vectorize", "scalableEnable"): ("vectorize.scalable.enable", "boolean"),
-    ("vectorize", "width"): ("vectorize.width", "count"),
-    ("interleave", "count"): ("interleave.count", "count"),
-    ("unroll", "disable"): ("unroll", "switch"),
-    ("unroll", "count"): ("unroll.count", "count"),
-    ("unroll", "runtimeDisable"): ("unroll.runtime.disable", "flag"),
-    ("unroll", "full"): ("unroll.full", "flag"),
-    ("unrollAndJam", "disable"): ("unroll_and_jam", "switch"),
-    ("unrollAndJam", "count"): ("unroll_and_jam.count", "count"),
-    ("licm", "disable"): ("licm.disable", "flag"),
-    ("licm", "versioningDisable"): ("licm_versioning.disable", "flag"),
-    ("distribute", "disable"): ("distribute.enable", "negated"),
-    ("pipeline", "disable"): ("pipeline.disable", "boolean"),
-    ("pipeline", "initiationinterval"): ("pipeline.initiationinterval", "count"),
-    ("peeled", "count"): ("peeled.count", "count"),
-    ("unswitch", "partialDisable"): ("unswitch.partial.disable", "flag"),
 }
 
 
@@ -138,7 +68,9 @@ def calling_convention(name: str) -> str:
     """With a space after it, unless it is the default."""
     if name == "ccc":
         return ""
-    return f"{_CONVENTIONS.get(name) or re.sub(r'^((?:ptx|spir|amdgpu)_.*)cc$', lambda match: match[1], name)} "
+    if name.startswith(("ptx_", "spir_", "amdgpu_")):
+        return f"{name.removesuffix('cc')} "
+    return f"{_CONVENTIONS.get(name, name)} "
 
 
 def argument_attributes(listed: Attribute | None, position: int) -> str:
@@ -174,6 +106,14 @@ def _passthrough(op: Operation, entry: Attribute) -> str:
     return f"{texts[0]}({texts[1]})" if len(texts) == 2 else texts[0]
 
 
+def _memory_effects(effects: llvm.Record) -> str:
+    """Only LLVM 22 knows the targets' own places, so they are named only where they differ from the rest."""
+    other = effects.get("other") or "readwrite"
+    places = _MEMORY_PLACES | {key: place for key, place in _TARGET_PLACES.items() if effects.get(key) != other}
+    listed = "".join(f", {place}: {effects.get(key)}" for key, place in places.items() if effects.get(key))
+    return f"memory({other}{listed})"
+
+
 def function_attributes(op: Operation) -> str:
     """Those of a function or a call, each with a space before it."""
     attributes = op.attributes
@@ -184,28 +124,7 @@ def function_attributes(op: Operation) -> str:
     if isinstance(features := attributes.get("target_features"), llvm.TargetFeatures):
         words.append(f'"target-features"={quote(",".join(features.features))}')
     if isinstance(effects := attributes.get("memory_effects"), llvm.MemoryEffects):
-        places = (f", {place}: {effects.get(key)}" for key, place in _MEMORY_PLACES.items() if effects.get(key))
-        words.append(f"memory({effects.get('other') or 'readwrite'}{''.join(places)})")
+        words.append(_memory_effects(effects))
     if isinstance(passed := attributes.get("passthrough"), ArrayAttr):
         words += [_passthrough(op, entry) for entry in passed.values]
     return "".join(f" {word}" for word in words)
-
-
-def branch_metadata(op: Operation, emitter: Emitter) -> str:
-    """The weights and loop hints of a branch, each with a comma before it."""
-    text = ""
-    if weights := getattr(op, "branch_weights", None):
-        text += ", !prof " + emitter.node(['!"branch_weights"', *(f"i32 {weight}" for weight in weights)])
-    if loop := getattr(op, "loop_annotation", None):
-        hints = []
-        for (part, key), (name, form) in _LOOP_HINTS.items():
-            record = loop.get(part) if part else loop
-            value = record and record.get(key)
-            if value is None or (form == "flag" and not value):
-                continue
-            name += (".disable" if value else ".enable") * (form == "switch")
-            operands = {"count": [f"i32 {value:d}"], "boolean": [f"i1 {value:d}"], "negated": [f"i1 {not value:d}"]}
-            prefix = "llvm" if name == "licm.disable" else "llvm.loop"
-            hints.append(emitter.node([f'!"{prefix}.{name}"', *operands.get(form, ())]))
-        text += ", !llvm.loop " + emitter.node(hints, self_referring=True)
-    return text

@@ -12,7 +12,7 @@ from tierce.ir import Block, Operation, Region, Value
 from tierce.ir.dominance import reverse_post_order
 from tierce.rewrite import require_legal
 from tierce_llvm.export.limits import check_intrinsic
-from tierce_llvm.export.spelling import spell_symbol, spell_type
+from tierce_llvm.export.spelling import spell_result_type, spell_symbol, spell_type
 
 Export = Interface[Callable[[Any, "Emitter"], None]]("llvm-export")
 """`fn(op, emitter)` writes the instructions of an op, and names its results."""
@@ -61,8 +61,7 @@ class Emitter:
     def call_intrinsic(self, op: Operation, name: str, arguments: str, flags: str = "", suffix: str = "") -> None:
         """Intrinsics are never declared: LLVM then works out their overloads, and refuses names that it lacks."""
         check_intrinsic(op, name, self.triple)
-        result = spell_type(op.results[0].type) if op.results else "void"
-        self.write(op, f"call {flags}{result} {spell_symbol(name)}({arguments}){suffix}")
+        self.write(op, f"call {flags}{spell_result_type(op)} {spell_symbol(name)}({arguments}){suffix}")
 
     def node(self, members: Iterable[str], *, self_referring: bool = False) -> str:
         """Add a metadata node, and give its name."""
@@ -82,6 +81,7 @@ class Emitter:
         return f"label %{label}"
 
     def emit(self, op: Operation) -> None:
+        """Write an op through its `Export`."""
         exporter = Export.of(op)
         if exporter is None:
             require_exportable([op, *op.ancestors()][-1])

@@ -10,13 +10,13 @@ from tierce_llvm.dialects import llvm
 from tierce_llvm.export import limits
 from tierce_llvm.export.annotations import (
     argument_attributes,
-    branch_metadata,
     calling_convention,
     flags,
     function_attributes,
 )
 from tierce_llvm.export.emitter import Emitter, Export
-from tierce_llvm.export.spelling import spell_constant, spell_symbol, spell_type
+from tierce_llvm.export.metadata import branch_metadata
+from tierce_llvm.export.spelling import spell_constant, spell_result_type, spell_symbol, spell_type
 
 _PREFIX = len("llvm.")
 
@@ -189,10 +189,6 @@ def _bundles(op: llvm.Bundled, emitter: Emitter) -> str:
     return f" [{listed}]" if listed else ""
 
 
-def _result_type(op: Operation) -> str:
-    return spell_type(op.results[0].type) if op.results else "void"
-
-
 def _tail(kind: str) -> str:
     return "" if kind == "none" else f"{kind} "
 
@@ -202,7 +198,7 @@ def _call(op: llvm.Call, emitter: Emitter) -> None:
     if op.callee and op.callee.startswith("llvm."):
         limits.check_intrinsic(op, op.callee, emitter.triple)
     callee = emitter.names[op.operands[0]] if op.callee is None else spell_symbol(op.callee)
-    type = spell_type(op.var_callee_type) if op.var_callee_type else _result_type(op)
+    type = spell_type(op.var_callee_type) if op.var_callee_type else spell_result_type(op)
     before = calling_convention(op.calling_convention) + argument_attributes(op.attributes.get("res_attrs"), 0)
     arguments = _arguments(op.arguments, op.attributes.get("arg_attrs"), emitter)
     after = function_attributes(op) + _bundles(op, emitter)
@@ -221,7 +217,7 @@ def _inline_assembly(op: llvm.InlineAsm, emitter: Emitter) -> None:
     options += "inteldialect " * (op.asm_dialect == "intel")
     text = f"asm {options}{quote(op.asm_string)}, {quote(op.constraints)}"
     arguments = _arguments(op.operands, op.operand_attrs, emitter)
-    emitter.write(op, f"{_tail(op.tail_call_kind)}call {_result_type(op)} {text}({arguments})")
+    emitter.write(op, f"{_tail(op.tail_call_kind)}call {spell_result_type(op)} {text}({arguments})")
 
 
 def _immediates(attributes: Iterable[Attribute]) -> str:
@@ -231,6 +227,7 @@ def _immediates(attributes: Iterable[Attribute]) -> str:
 
 @Export.register(llvm.Intrinsic)
 def _intrinsic(op: llvm.Intrinsic, emitter: Emitter) -> None:
+    llvm.check_signature(op)
     arguments = _arguments(op.operands, op.attributes.get("arg_attrs"), emitter)
     if op.immediates:
         arguments += _immediates(op.attributes[key] for key in op.immediates)
@@ -244,7 +241,7 @@ def _masked_access(op: llvm.MaskedRead | llvm.MaskedWrite, emitter: Emitter) -> 
         arguments = f"{emitter.typed(op.value)}, {address}, {emitter.typed(op.mask)}"
     else:
         others = emitter.names[op.pass_thru] if op.pass_thru else "poison"
-        arguments = f"{address}, {emitter.typed(op.mask)}, {_result_type(op)} {others}"
+        arguments = f"{address}, {emitter.typed(op.mask)}, {spell_result_type(op)} {others}"
     emitter.call_intrinsic(op, op.intrinsic, arguments)
 
 

@@ -12,24 +12,23 @@ from tierce.ir import (
     ArrayAttr,
     Attribute,
     DenseElementsAttr,
-    DenseResourceAttr,
     ElementsAttr,
     FloatAttr,
-    FloatType,
     IntegerAttr,
     IntegerType,
+    Operation,
     StringAttr,
     Type,
     VectorType,
+    bit_width,
     wrap_integer,
 )
 from tierce.ir.attributes import quote
 from tierce.ir.elements import storage_bytes
 from tierce_llvm.dialects import llvm
-from tierce_llvm.dialects.llvm.globals import misfit, string_bytes
-from tierce_llvm.dialects.llvm.types import FLOAT_NAMES
 
 _MAX_LANES = 1 << 16  # instruction selection counts a node's operands in 16 bits
+_DECIMAL_BITS = 1024  # Python limits how long a decimal number may be
 
 
 @cache
@@ -47,17 +46,21 @@ def spell_type(type: Type) -> str:
     if isinstance(type, llvm.ArrayType):
         return f"[{type.size} x {spell_type(type.element)}]"
     if isinstance(type, llvm.StructType) and not type.opaque:
-        return enclose(type, [spell_type(element) for element in type.elements])
+        return _enclose(type, [spell_type(element) for element in type.elements])
     if isinstance(type, llvm.FuncType):
         return f"{spell_type(type.result)} ({', '.join([*map(spell_type, type.inputs), *['...'] * type.variadic])})"
     if isinstance(type, llvm.VoidType | llvm.TokenType):
         return type.keyword
-    if name := FLOAT_NAMES.get(str(type)):
+    if name := llvm.FLOAT_NAMES.get(str(type)):
         return name
     raise Error(f"LLVM cannot compute with the type {type}")
 
 
-def enclose(type: Type, members: Sequence[str]) -> str:
+def spell_result_type(op: Operation) -> str:
+    return spell_type(op.results[0].type) if op.results else "void"
+
+
+def _enclose(type: Type, members: Sequence[str]) -> str:
     """Members in the brackets of a vector, array or struct."""
     listed = ", ".join(members)
     if isinstance(type, llvm.StructType):
@@ -65,15 +68,8 @@ def enclose(type: Type, members: Sequence[str]) -> str:
     return f"<{listed}>" if isinstance(type, VectorType) else f"[{listed}]"
 
 
-def member_types(type: Type) -> Sequence[Type]:
-    if isinstance(type, llvm.StructType):
-        return type.elements
-    assert isinstance(type, llvm.ArrayType | VectorType)
-    return [type.element] * type.size
-
-
 def spell_aggregate(type: Type, members: Sequence[str]) -> str:
-    return enclose(type, [f"{spell_type(each)} {text}" for each, text in zip(member_types(type), members)])
+    return _enclose(type, [f"{spell_type(each)} {text}" for each, text in zip(llvm.member_types(type), members)])
 
 
 def spell_symbol(name: str) -> str:
@@ -105,18 +101,7 @@ def _spell_number(number: IntegerAttr | FloatAttr, type: Type) -> str:
     if isinstance(number, FloatAttr) and number.type is type:
         return _spell_float(number)
     value = wrap_integer(number.bits if isinstance(number, FloatAttr) else number.value, type)
-    return str(value) if value.bit_length() < 1024 else f"u0x{value % (1 << type.width):X}"  # type: ignore[attr-defined]
-
-
-def dense(value: ElementsAttr) -> DenseElementsAttr:
-    """Any shaped constant as a dense one."""
-    if isinstance(value, DenseElementsAttr):
-        return value
-    if isinstance(value, DenseResourceAttr):
-        data = value.resource.data
-        if data is not None and len(data) == value.type.size * storage_bytes(value.type.element):
-            return DenseElementsAttr.from_bytes(value.type, data)
-    return DenseElementsAttr.from_array(value.type, value.array())
+    return str(value) if value.bit_length() < _DECIMAL_BITS else f"u0x{value % (1 << bit_width(type)):X}"
 
 
 def is_zero(value: DenseElementsAttr) -> bool:
@@ -140,17 +125,14 @@ def _spell_elements(numbers: Sequence[IntegerAttr | FloatAttr], type: Type) -> s
 
 def spell_constant(value: Attribute, type: Type) -> str:
     """An attribute as a constant of a type, without the type."""
-    if isinstance(value, FloatAttr) and isinstance(type, FloatType) and value.type is not type:
-        value = FloatAttr.of(value.value, type)  # a global's literal need not say its type
-    if reason := misfit(value, type):
-        raise Error(reason)
+    value = llvm.fitted(value, type)
     if isinstance(value, IntegerAttr | FloatAttr):
         return _spell_number(value, type)
     if isinstance(value, ElementsAttr):
-        elements = dense(value)
+        elements = llvm.as_dense(value)
         return "zeroinitializer" if is_zero(elements) else _spell_elements(elements.stored(), type)
     if isinstance(value, StringAttr):
-        return spell_bytes(string_bytes(value.value))
+        return spell_bytes(llvm.string_bytes(value.value))
     if isinstance(value, ArrayAttr):
-        return spell_aggregate(type, list(map(spell_constant, value.values, member_types(type))))
+        return spell_aggregate(type, list(map(spell_constant, value.values, llvm.member_types(type))))
     return "zeroinitializer" if isinstance(value, llvm.ZeroAttr) else "undef"

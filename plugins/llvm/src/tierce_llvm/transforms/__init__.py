@@ -1,1 +1,1 @@
-"""Conversions to the llvm dialect."""
+"""The passes of tierce-llvm: the conversion to the llvm dialect, and what `mem2reg` needs to know of that dialect."""

@@ -5,36 +5,17 @@ Ops that have no lowering stay, joined to the converted ones by casts.
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Literal
 
-from tierce import ir
-from tierce.diagnostics import Error
-from tierce.dialect import SingleBlock, SymbolTable
+from tierce import ir, plugins
+from tierce.diagnostics import Error, suggestion
+from tierce.dialect import SymbolTable
 from tierce.pipeline import ignores
-from tierce.rewrite import Rewriter
-from tierce_llvm.dialects import llvm
 from tierce_llvm.transforms.lowering import LLVMConverter, Options
-from tierce_std.dialects import func, math, memref
-
-
-def _inline_scopes(root: ir.Operation) -> None:
-    """Put the body of each `memref.alloca_scope` in its place, between a save and a restore of the stack."""
-    regions: dict[ir.Region, None] = {}
-    for scope in root.walk(memref.AllocaScope):
-        b = Rewriter.ahead_of(scope)
-        assert scope.parent is not None
-        if any(op.regions for op in scope.body.block.ops) and scope.parent.parent:
-            regions[scope.parent.parent] = None
-        top = b.insert(llvm.INTRINSICS["stacksave"](llvm.ptr)).result
-        values = b.inline_body(scope.body.block, ())
-        b.insert(llvm.INTRINSICS["stackrestore"](top))
-        b.replace(scope, values)
-    for region in regions:
-        if region.parent and SingleBlock not in region.parent.traits:
-            from tierce_std.transforms.scf_to_cf import flatten
-
-            flatten(region)
+from tierce_llvm.transforms.lowering.c_interface import C_INTERFACE
+from tierce_llvm.transforms.to_llvm.memref.scopes import inline_scopes
+from tierce_std.dialects import func, math
 
 
 def convert(root: ir.Operation, dialects: Collection[str] | None, options: Options, index_bitwidth: int = 0) -> None:
@@ -43,8 +24,14 @@ def convert(root: ir.Operation, dialects: Collection[str] | None, options: Optio
         raise Error(f"tierce lowers index to {ir.index.width} bits, not to {index_bitwidth}")
     converter = LLVMConverter(options._replace(whole_module=SymbolTable in root.traits), dialects)
     if converter.converts("memref"):
-        _inline_scopes(root)
+        inline_scopes(root)
     converter.run(root, converter.lowerings)
+
+
+def _convert_chosen(root: ir.Operation, is_chosen: Callable[[ir.Operation], bool], options: Options) -> None:
+    """Convert some ops of math, and whatever their lowerings make."""
+    converter = LLVMConverter(options, ["math"])
+    converter.run(root, lambda op: converter.lowerings(op) if is_chosen(op) or not converter.is_given(op) else ())
 
 
 @ignores("allow-pattern-rollback dynamic")
@@ -52,6 +39,10 @@ def convert_to_llvm(
     op: ir.Operation, *, allocate: str = "", free: str = "free", filter_dialects: tuple[str, ...] = ()
 ) -> None:
     """`allocate` names a function `ptr(i64 size, i64 alignment)` to call in place of malloc."""
+    known = plugins.listing("dialects")
+    for name in filter_dialects:
+        if name not in known:
+            raise Error(f"filter-dialects names the unknown dialect '{name}'{suggestion(name, known)}")
     convert(op, filter_dialects or None, Options(allocate, free))
 
 
@@ -75,56 +66,64 @@ def convert_func(op: ir.Operation, *, index_bitwidth: int = 0, use_bare_ptr_memr
     convert(op, ["func"], Options(bare_pointers=use_bare_ptr_memref_call_conv), index_bitwidth)
 
 
-def convert_math(op: ir.Operation, *, approximate_log1p: bool = True) -> None:
-    """`log1p` is never approximated, whatever the option says: it calls the C library."""
+@ignores("approximate-log1p")
+def convert_math(op: ir.Operation) -> None:
+    """`log1p` is never approximated: it calls the C library."""
     convert(op, ["math"], Options())
 
 
 def convert_math_to_libm(op: ir.Operation) -> None:
-    from tierce_llvm.transforms.math_to_llvm import LIBM
+    from tierce_llvm.transforms.to_llvm.math import LIBM
 
-    converter = LLVMConverter(Options(prefer_libm=True))
-    converter.run(op, lambda inner: converter.lowerings(inner) if type(inner) in LIBM else ())
+    _convert_chosen(op, lambda inner: type(inner) in LIBM, Options(prefer_libm=True))
 
 
-@ignores("min-width-of-fpowi-exponent convert-ctlz")
-def convert_math_to_funcs(op: ir.Operation) -> None:
+def convert_math_to_funcs(
+    op: ir.Operation, *, min_width_of_fpowi_exponent: int = 1, convert_ctlz: bool = False
+) -> None:
     """They go straight to the llvm dialect, where upstream first makes functions of them."""
-    wanted = (math.IPowI, math.FPowI, math.CountLeadingZeros)
-    converter = LLVMConverter(Options(), ["math"])
-    converter.run(
-        op,
-        lambda inner: converter.lowerings(inner) if isinstance(inner, wanted) or not converter.is_given(inner) else (),
-    )
+
+    def is_chosen(inner: ir.Operation) -> bool:
+        if isinstance(inner, math.FPowI):
+            return ir.bit_width(inner.operands[1].type) >= min_width_of_fpowi_exponent
+        return isinstance(inner, math.IPowI) or (convert_ctlz and isinstance(inner, math.CountLeadingZeros))
+
+    _convert_chosen(op, is_chosen, Options(software_ctlz=True))
 
 
 def finalize_memref(
     op: ir.Operation, *, index_bitwidth: int = 0, use_aligned_alloc: bool = False, use_generic_functions: bool = False
 ) -> None:
-    names = ("malloc", "aligned_alloc", "free")
-    if use_generic_functions:
-        names = ("_mlir_memref_to_llvm_alloc", "_mlir_memref_to_llvm_aligned_alloc", "_mlir_memref_to_llvm_free")
-    options = Options(malloc=names[0], aligned_alloc=names[1] * use_aligned_alloc, free=names[2])
+    prefix = "_mlir_memref_to_llvm_" if use_generic_functions else ""
+    options = Options(
+        malloc=f"{prefix}alloc" if use_generic_functions else "malloc",
+        aligned_alloc=f"{prefix}aligned_alloc" if use_aligned_alloc else "",
+        free=f"{prefix}free",
+    )
     convert(op, ["memref"], options, index_bitwidth)
 
 
 @ignores("enable-amx enable-arm-bf16 enable-arm-i8mm enable-arm-neon enable-arm-sve enable-x86vector")
-@ignores("use-vector-alignment")
+@ignores("force-32bit-vector-indices")
 def convert_vector(
     op: ir.Operation,
     *,
     reassociate_fp_reductions: bool = False,
-    force_32bit_vector_indices: bool = True,
-    vector_contract_lowering: Literal["dot", "llvmintr", "outerproduct", "parallelarith"] = "dot",
-    vector_transpose_lowering: Literal["eltwise", "llvmintr", "shuffle1d", "shuffle16x16"] = "eltwise",
+    use_vector_alignment: bool = False,
+    vector_contract_lowering: Literal["dot", "outerproduct", "parallelarith"] = "dot",
+    vector_transpose_lowering: Literal["eltwise", "shuffle1d", "shuffle16x16"] = "eltwise",
 ) -> None:
-    """Only the first option changes the result. The others choose among upstream's ways to the same values."""
+    """The last two options choose among upstream's intermediate steps, and change nothing here.
+
+    Their value `llvmintr` is refused, since it promises matrix intrinsics.
+    """
     from tierce_vector.transforms.lower import lower_vector
 
     lower_vector(op)
-    convert(op, ["vector"], Options(reassociate_reductions=reassociate_fp_reductions))
+    options = Options(reassociate_reductions=reassociate_fp_reductions, vector_alignment=use_vector_alignment)
+    convert(op, ["vector"], options)
 
 
 def request_c_wrappers(op: ir.Operation) -> None:
     for function in op.walk(func.Func):
-        function.attributes["llvm.emit_c_interface"] = ir.unit
+        function.attributes[C_INTERFACE] = ir.unit

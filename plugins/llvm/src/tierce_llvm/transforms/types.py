@@ -9,7 +9,6 @@ from typing import Any
 from tierce import ir
 from tierce.diagnostics import Error
 from tierce_llvm.dialects import llvm
-from tierce_llvm.dialects.llvm.types import FLOAT_NAMES
 
 UNRANKED = llvm.StructType((ir.i64, llvm.ptr))
 """An unranked memref: its rank, and where its ranked descriptor is."""
@@ -67,7 +66,7 @@ def _complex(type: ir.ComplexType) -> ir.Type:
 TYPE_CONVERSIONS: dict[type[ir.Type], Callable[[Any], ir.Type]] = {
     ir.IndexType: lambda type: ir.i64,
     ir.IntegerType: lambda type: ir.IntegerType(type.width),
-    ir.FloatType: lambda type: type if type.name in FLOAT_NAMES else ir.IntegerType(type.width),
+    ir.FloatType: lambda type: type if type.name in llvm.FLOAT_NAMES else ir.IntegerType(type.width),
     ir.ComplexType: _complex,
     ir.FunctionType: lambda type: llvm.ptr,
     ir.VectorType: _vector,

@@ -16,7 +16,7 @@ from tierce_interp.integers import integers
 from tierce_interp.memory import Cells
 from tierce_interp.pointers import AddressSpace
 from tierce_llvm.dialects import llvm
-from tierce_llvm.dialects.llvm.types import bits_of
+from tierce_llvm.dialects.llvm.layout import bits_of
 
 Aggregate = llvm.ArrayType | llvm.StructType
 values.HELD_AS[llvm.PointerType] = ir.i64

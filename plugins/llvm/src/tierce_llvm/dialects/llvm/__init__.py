@@ -46,61 +46,69 @@ from tierce_llvm.dialects.llvm.attributes import (
     ConstantRange,
     FastMath,
     Linkage,
-    LoopAnnotation,
-    LoopInterleave,
-    LoopUnroll,
-    LoopVectorize,
-    MemoryEffects,
     Overflow,
-    Record,
     TargetFeatures,
     UndefAttr,
     ZeroAttr,
 )
 from tierce_llvm.dialects.llvm.base import dialect
 from tierce_llvm.dialects.llvm.calls import AnyCall, Bundled, Call, CallIntrinsic, InlineAsm
-from tierce_llvm.dialects.llvm.control import Br, CondBr, Return, Switch, Unreachable
-from tierce_llvm.dialects.llvm.functions import Func
-from tierce_llvm.dialects.llvm.globals import (
-    AddressOf,
+from tierce_llvm.dialects.llvm.constants import (
     Constant,
-    Global,
-    GlobalCtors,
-    GlobalDtors,
-    GlobalFunctions,
     KeywordConstant,
     Poison,
     Undef,
     Zero,
+    as_dense,
+    fitted,
+    misfit,
+    string_bytes,
     string_type,
 )
+from tierce_llvm.dialects.llvm.control import Br, CondBr, Return, Switch, Unreachable
+from tierce_llvm.dialects.llvm.functions import Func
+from tierce_llvm.dialects.llvm.globals import AddressOf, Global, GlobalCtors, GlobalDtors, GlobalFunctions, Variable
 from tierce_llvm.dialects.llvm.intrinsics import INTRINSICS, Assume, Intrinsic, MaskedRead, MaskedWrite
+from tierce_llvm.dialects.llvm.layout import POINTER_BYTES, alignment_of, bits_of, field_offsets, size_of
 from tierce_llvm.dialects.llvm.linking import Alias, Comdat, ComdatSelector
 from tierce_llvm.dialects.llvm.memory import GEP, Alloca, AtomicCmpXchg, AtomicRMW, Fence, Load, Store
+from tierce_llvm.dialects.llvm.records import (
+    NO_MEMORY_EFFECTS,
+    LoopAnnotation,
+    LoopInterleave,
+    LoopUnroll,
+    LoopVectorize,
+    MemoryEffects,
+    Record,
+)
+from tierce_llvm.dialects.llvm.signatures import check_signature
 from tierce_llvm.dialects.llvm.types import (
+    FLOAT_NAMES,
     ArrayType,
     FuncType,
     PointerType,
     StructType,
     TokenType,
     VoidType,
-    alignment_of,
+    flatten,
     is_compatible,
+    member_types,
     ptr,
-    size_of,
     void,
 )
 
 __all__ = [
-    "GEP", "INTRINSICS", "AShr", "Add", "AddrSpaceCast", "AddressOf", "Alias", "Alloca", "And", "AnyCall",
-    "ArrayType", "Assume", "AtomicCmpXchg", "AtomicRMW", "Bitcast", "Br", "Bundled", "Call", "CallIntrinsic", "Cast",
-    "Comdat", "ComdatSelector", "CondBr", "Constant", "ConstantRange", "ExtractElement", "ExtractValue", "FAdd",
-    "FCmp", "FDiv", "FMul", "FNeg", "FPExt", "FPToSI", "FPToUI", "FPTrunc", "FRem", "FSub", "FastMath", "Fence",
-    "FloatBinary", "Freeze", "Func", "FuncType", "Global", "GlobalCtors", "GlobalDtors", "GlobalFunctions", "ICmp",
-    "InlineAsm", "InsertElement", "InsertValue", "IntToPtr", "IntegerBinary", "Intrinsic", "KeywordConstant", "LShr",
-    "Linkage", "Load", "LoopAnnotation", "LoopInterleave", "LoopUnroll", "LoopVectorize", "MaskedRead", "MaskedWrite",
-    "MemoryEffects", "Mul", "Or", "Overflow", "PointerType", "Poison", "PtrToInt", "Record", "Return", "SDiv", "SExt",
-    "SIToFP", "SRem", "Select", "Shl", "ShuffleVector", "Store", "StructType", "Sub", "Switch", "TargetFeatures",
-    "TokenType", "Trunc", "UDiv", "UIToFP", "URem", "Undef", "UndefAttr", "Unreachable", "VoidType", "XOr", "ZExt",
-    "Zero", "ZeroAttr", "alignment_of", "dialect", "is_compatible", "ptr", "size_of", "string_type", "void",
+    "FLOAT_NAMES", "GEP", "INTRINSICS", "NO_MEMORY_EFFECTS", "POINTER_BYTES", "AShr", "Add", "AddrSpaceCast",
+    "AddressOf", "Alias", "Alloca", "And", "AnyCall", "ArrayType", "Assume", "AtomicCmpXchg", "AtomicRMW", "Bitcast",
+    "Br", "Bundled", "Call", "CallIntrinsic", "Cast", "Comdat", "ComdatSelector", "CondBr", "Constant", "ConstantRange",
+    "ExtractElement", "ExtractValue", "FAdd", "FCmp", "FDiv", "FMul", "FNeg", "FPExt", "FPToSI", "FPToUI", "FPTrunc",
+    "FRem", "FSub", "FastMath", "Fence", "FloatBinary", "Freeze", "Func", "FuncType", "Global", "GlobalCtors",
+    "GlobalDtors", "GlobalFunctions", "ICmp", "InlineAsm", "InsertElement", "InsertValue", "IntToPtr", "IntegerBinary",
+    "Intrinsic", "KeywordConstant", "LShr", "Linkage", "Load", "LoopAnnotation", "LoopInterleave", "LoopUnroll",
+    "LoopVectorize", "MaskedRead", "MaskedWrite", "MemoryEffects", "Mul", "Or", "Overflow", "PointerType", "Poison",
+    "PtrToInt", "Record", "Return", "SDiv", "SExt", "SIToFP", "SRem", "Select", "Shl", "ShuffleVector", "Store",
+    "StructType", "Sub", "Switch", "TargetFeatures", "TokenType", "Trunc", "UDiv", "UIToFP", "URem", "Undef",
+    "UndefAttr", "Unreachable", "Variable", "VoidType", "XOr", "ZExt", "Zero", "ZeroAttr", "alignment_of", "as_dense",
+    "bits_of", "check_signature", "dialect", "field_offsets", "fitted", "flatten", "is_compatible", "member_types",
+    "misfit", "ptr", "size_of", "string_bytes", "string_type", "void",
 ]  # fmt: skip

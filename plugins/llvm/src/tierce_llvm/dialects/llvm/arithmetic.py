@@ -24,6 +24,7 @@ from tierce.dialect import (
 from tierce.ir import Operation, Type, VectorType, bit_width, element_type, i1, with_element
 from tierce_llvm.dialects.llvm.attributes import FastMath, Overflow
 from tierce_llvm.dialects.llvm.base import dialect
+from tierce_llvm.dialects.llvm.layout import bits_of
 from tierce_llvm.dialects.llvm.types import (
     Aggregate,
     AnyValue,
@@ -32,7 +33,6 @@ from tierce_llvm.dialects.llvm.types import (
     Integers,
     Pointers,
     PointerType,
-    bits_of,
 )
 
 _I, _F, _T, _C = Variable(Integers), Variable(Floats), Variable(AnyValue), Variable(any_of(Integers, Pointers))

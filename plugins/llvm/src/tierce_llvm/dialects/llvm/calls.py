@@ -27,9 +27,11 @@ from tierce.ir import ArrayAttr, Attribute, DictionaryAttr, Operation, StringAtt
 from tierce.ir.attributes import quote, spell_name
 from tierce.ir.symbols import lookup
 from tierce_llvm.dialects.llvm.arithmetic import fastmath_field
-from tierce_llvm.dialects.llvm.attributes import CallingConvention, MemoryEffects, TailCall
+from tierce_llvm.dialects.llvm.attributes import CallingConvention, TailCall
 from tierce_llvm.dialects.llvm.base import dialect
-from tierce_llvm.dialects.llvm.functions import CONVENTION_KEYWORD, Func, parse_keywords, spell_keywords
+from tierce_llvm.dialects.llvm.functions import Func
+from tierce_llvm.dialects.llvm.keywords import CONVENTION_KEYWORD, parse_keywords, spell_keywords
+from tierce_llvm.dialects.llvm.records import MemoryEffects
 from tierce_llvm.dialects.llvm.types import AnyValue, FuncType, PointerType, void
 
 _KEYWORDS = {**CONVENTION_KEYWORD, "TailCallKind": (TailCall, TailCall.cases)}

@@ -23,8 +23,8 @@ from tierce.dialect import (
 )
 from tierce.interfaces import Jump, SuccessorOperands
 from tierce.ir import Block, DenseElementsAttr, IntegerAttr, Operation, Value, VectorType, i1
-from tierce_llvm.dialects.llvm.attributes import LoopAnnotation
 from tierce_llvm.dialects.llvm.base import dialect
+from tierce_llvm.dialects.llvm.records import LoopAnnotation
 from tierce_llvm.dialects.llvm.types import AnyValue
 
 Edge = tuple[Block, Sequence[Value]]

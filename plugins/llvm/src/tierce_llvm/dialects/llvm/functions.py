@@ -1,14 +1,13 @@
-"""Functions, and the keywords that all symbols share."""
+"""`llvm.func`."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from collections.abc import Sequence
+from typing import Self
 
 from tierce.declare.functions import SIGNATURE_KEYS
 from tierce.dialect import (
     FunctionLike,
-    Kind,
     Parser,
     Printer,
     String,
@@ -18,60 +17,30 @@ from tierce.dialect import (
     parse_signature,
     type_attribute,
 )
-from tierce.ir import ArrayAttr, Attribute, FunctionType, Operation, StringAttr, SymbolRefAttr, Type, TypeAttr
+from tierce.ir import ArrayAttr, FunctionType, StringAttr, SymbolRefAttr, Type, TypeAttr
 from tierce.ir.attributes import spell_name
-from tierce.ir.symbols import lookup
 from tierce_llvm.dialects.llvm.attributes import (
     Alignment,
     CallingConvention,
     Linkage,
-    MemoryEffects,
     TargetFeatures,
     UnnamedAddress,
     Visibility,
 )
 from tierce_llvm.dialects.llvm.base import dialect
+from tierce_llvm.dialects.llvm.keywords import (
+    CONVENTION_KEYWORD,
+    SYMBOL_KEYWORDS,
+    parse_comdat,
+    parse_keywords,
+    spell_comdat,
+    spell_keywords,
+    verify_comdat,
+)
+from tierce_llvm.dialects.llvm.records import MemoryEffects
 from tierce_llvm.dialects.llvm.types import FuncType, is_compatible, void
 
-Keywords = Mapping[str, tuple[Kind[Any], Sequence[str]]]
-"""For each attribute that the custom form gives as a bare word: its kind and its words, the default first."""
-
-SYMBOL_KEYWORDS: Keywords = {
-    "linkage": (Linkage, Linkage.cases),
-    "visibility_": (Visibility, ("default", "hidden", "protected")),
-    "unnamed_addr": (UnnamedAddress, ("none", "local_unnamed_addr", "unnamed_addr")),
-}
-CONVENTION_KEYWORD: Keywords = {"CConv": (CallingConvention, CallingConvention.cases)}
 _KEYWORDS = {**SYMBOL_KEYWORDS, **CONVENTION_KEYWORD}
-
-
-def parse_keywords(parser: Parser, keywords: Keywords) -> dict[str, Attribute]:
-    return {
-        key: kind.wrap(parser.advance() if parser.token in words else words[0])
-        for key, (kind, words) in keywords.items()
-    }
-
-
-def spell_keywords(op: Operation, keywords: Keywords) -> str:
-    found = ((kind.unwrap(op.attributes[k]), words[0]) for k, (kind, words) in keywords.items() if k in op.attributes)
-    return "".join(f" {word}" for word, default in found if word != default)
-
-
-def parse_comdat(parser: Parser) -> dict[str, Attribute]:
-    """`comdat(@table::@selector)`, if it comes next."""
-    if not parser.accept("comdat"):
-        return {}
-    parser.expect("(")
-    return {"comdat": parser.closing(parser.symbol_reference(), ")")}
-
-
-def spell_comdat(op: Operation) -> str:
-    return f" comdat({op.attributes['comdat']})" if "comdat" in op.attributes else ""
-
-
-def verify_comdat(op: Operation, reference: SymbolRefAttr | None) -> None:
-    if reference and getattr(lookup(op, reference), "name", None) != "llvm.comdat_selector":
-        raise op.error(f"expected {reference} to be a comdat selector")
 
 
 @dialect.op()

@@ -1,14 +1,13 @@
-"""Constants, global variables, their addresses, and the functions to run at load and unload."""
+"""Global variables, their addresses, and the functions to run at load and unload."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import ClassVar, Self
+from typing import Self
 
 from tierce.dialect import (
     I32,
     AnyAttr,
-    ConstantLike,
     FlatSymbolRef,
     IsolatedFromAbove,
     Parser,
@@ -29,31 +28,22 @@ from tierce.effects import effects_of
 from tierce.ir import (
     ArrayAttr,
     Attribute,
-    ElementsAttr,
-    FloatAttr,
-    FloatType,
-    IntegerAttr,
-    IntegerType,
     Operation,
     Region,
     StringAttr,
     SymbolRefAttr,
     Type,
     TypeAttr,
-    VectorType,
-    i8,
-    number_attr,
-    type_of,
     unit,
 )
 from tierce.ir.attributes import spell_name
-from tierce.ir.elements import DenseElementsAttr
 from tierce.ir.symbols import lookup
-from tierce_llvm.dialects.llvm.attributes import Alignment, Linkage, UndefAttr, UnnamedAddress, Visibility, ZeroAttr
+from tierce_llvm.dialects.llvm.attributes import Alignment, Linkage, UnnamedAddress, Visibility, ZeroAttr
 from tierce_llvm.dialects.llvm.base import dialect
-from tierce_llvm.dialects.llvm.functions import (
+from tierce_llvm.dialects.llvm.constants import misfit, string_type
+from tierce_llvm.dialects.llvm.functions import Func
+from tierce_llvm.dialects.llvm.keywords import (
     SYMBOL_KEYWORDS,
-    Func,
     parse_comdat,
     parse_keywords,
     spell_comdat,
@@ -61,86 +51,7 @@ from tierce_llvm.dialects.llvm.functions import (
     verify_comdat,
 )
 from tierce_llvm.dialects.llvm.memory import ElementType
-from tierce_llvm.dialects.llvm.types import AnyPointer, AnyValue, ArrayType, StructType, ptr
-
-
-def string_bytes(text: str) -> bytes:
-    return text.encode(errors="surrogateescape")
-
-
-def string_type(text: str) -> ArrayType:
-    return ArrayType(len(string_bytes(text)), i8)
-
-
-def flatten(type: Type) -> tuple[int, Type]:
-    """How many elements nested arrays and vectors have in all, and of which type."""
-    count = 1
-    while isinstance(type, ArrayType | VectorType):
-        count, type = count * type.size, type.element
-    return count, type
-
-
-def _fits_number(number: Type, type: Type) -> bool:
-    """Integer attributes may be of any width, and the floats that LLVM lacks are integers there."""
-    if isinstance(type, IntegerType):
-        return not isinstance(number, FloatType) or number.width == type.width
-    return number is type
-
-
-def misfit(value: Attribute, type: Type) -> str | None:
-    """Why an attribute cannot be a constant of a type, or None if it can."""
-    if isinstance(value, ZeroAttr | UndefAttr):
-        return None
-    if isinstance(value, StringAttr):
-        return (
-            None if type is string_type(value.value) else f"a string of this length has type {string_type(value.value)}"
-        )
-    if isinstance(value, IntegerAttr | FloatAttr):
-        return None if _fits_number(value.type, type) else f"{value} is no value of type {type}"
-    if isinstance(value, ElementsAttr):
-        count, element = flatten(type)
-        fits = type is not element and count == value.type.size and _fits_number(value.type.element, element)
-        return None if fits else f"the elements of {value.type} do not fill {type}"
-    if not isinstance(value, ArrayAttr):
-        return "only integers, floats, strings, elements and arrays of those are constants"
-    members = [type.element] * type.size if isinstance(type, ArrayType) else getattr(type, "elements", None)
-    if not isinstance(type, ArrayType | StructType) or members is None or len(members) != len(value.values):
-        return f"an array attribute of {len(value.values)} does not match {type}"
-    return next(filter(None, map(misfit, value.values, members)), None)
-
-
-@dialect.op("mlir.constant", traits=[ConstantLike], format="`(` $value `)` attr-dict `:` type($result)")
-class Constant(Operation):
-    """A number, string or aggregate that is known at compile time."""
-
-    value, result = attribute(AnyAttr), result(AnyValue)
-
-    @classmethod
-    def build(cls, value: int | float, type: Type) -> Self:
-        """A number, or a vector that has it in every lane."""
-        return cls(
-            DenseElementsAttr.splat(type, value) if isinstance(type, VectorType) else number_attr(value, type), type
-        )
-
-    def infer_result_types(self) -> Sequence[Type] | None:
-        return None if self.results or (type := type_of(self.value)) is None else [type]
-
-    def verify(self) -> None:
-        if reason := misfit(self.value, self.result.type):
-            raise self.error(f"has a value that does not match its type: {reason}")
-
-
-@template(traits=[Pure], format="attr-dict `:` type($result)")
-class KeywordConstant(Operation):
-    """A constant that LLVM spells as one word, whatever its type."""
-
-    keyword: ClassVar[str]
-    result = result(AnyValue)
-
-
-Undef = dialect.derive(KeywordConstant, "mlir.undef", keyword="undef", summary="A value whose bits may be anything.")
-Poison = dialect.derive(KeywordConstant, "mlir.poison", keyword="poison", summary="A value that must not matter.")
-Zero = dialect.derive(KeywordConstant, "mlir.zero", keyword="zeroinitializer", summary="A value of all zero bits.")
+from tierce_llvm.dialects.llvm.types import AnyPointer, ArrayType, ptr
 
 _FLAGS = {"thread_local": "thread_local_", "constant": "constant"}
 _LINKAGE, _VISIBILITY, _UNNAMED = ({key: words} for key, words in SYMBOL_KEYWORDS.items())
@@ -210,7 +121,7 @@ class Global(Variable):
         return cls(name, linkage, global_type=type, constant=constant, value=value, alignment=alignment)
 
     def verify(self) -> None:
-        if self.value and (reason := misfit(self.value, self.global_type)) and isinstance(self.value, StringAttr):
+        if isinstance(self.value, StringAttr) and (reason := misfit(self.value, self.global_type)):
             raise self.error(f"has a value that does not match its type: {reason}")
         if self.linkage == "appending" and not isinstance(self.global_type, ArrayType):
             raise self.error("expected array type for 'appending' linkage")

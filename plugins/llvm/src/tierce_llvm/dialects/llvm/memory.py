@@ -28,6 +28,7 @@ from tierce.interfaces import Effect, Effects
 from tierce.ir import FloatType, IntegerType, Operation, Type, TypeAttr, Value, VectorType, element_type, i1, i32, unit
 from tierce_llvm.dialects.llvm.attributes import Alignment, NoWrap, Ordering
 from tierce_llvm.dialects.llvm.base import dialect
+from tierce_llvm.dialects.llvm.layout import bits_of
 from tierce_llvm.dialects.llvm.types import (
     AnyPointer,
     AnyValue,
@@ -36,7 +37,6 @@ from tierce_llvm.dialects.llvm.types import (
     Pointers,
     PointerType,
     StructType,
-    bits_of,
     ptr,
 )
 

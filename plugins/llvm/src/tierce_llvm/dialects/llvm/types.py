@@ -1,4 +1,4 @@
-"""The llvm dialect's types, which builtin types may stand beside them, and how they lie in memory."""
+"""The llvm dialect's types, which builtin types may stand beside them, and the constraints on both."""
 
 from __future__ import annotations
 
@@ -13,7 +13,6 @@ from tierce.ir.attributes import quote
 from tierce_llvm.dialects.llvm.base import dialect
 
 FLOAT_NAMES = {"f16": "half", "bf16": "bfloat", "f32": "float", "f64": "double", "f80": "x86_fp80", "f128": "fp128"}
-POINTER_BYTES = 8
 
 
 def _nested(parser: Parser) -> Type:
@@ -179,6 +178,14 @@ def is_compatible(type: Type) -> bool:
     return isinstance(type, PointerType | _KeywordType)
 
 
+def member_types(type: Type) -> Sequence[Type]:
+    """Those of a struct, an array or a vector, in order."""
+    if isinstance(type, StructType):
+        return type.elements
+    assert isinstance(type, ArrayType | VectorType)
+    return [type.element] * type.size
+
+
 def member_type(aggregate: Type, position: Sequence[int]) -> Type:
     """The type found at a position in nested arrays and structs."""
     for number in position:
@@ -190,36 +197,12 @@ def member_type(aggregate: Type, position: Sequence[int]) -> Type:
     return aggregate
 
 
-def bits_of(type: Type) -> int:
-    """The width of a number or pointer, or of a whole vector of them."""
-    if isinstance(type, VectorType):
-        return type.size * bits_of(type.element)
-    return type.width if isinstance(type, IntegerType | FloatType) else 8 * POINTER_BYTES
-
-
-@cache
-def alignment_of(type: Type) -> int:
-    """The alignment that a type has on 64-bit targets, in bytes."""
-    if isinstance(type, ArrayType):
-        return alignment_of(type.element)
-    if isinstance(type, StructType):
-        return 1 if type.packed else max(map(alignment_of, type.elements), default=1)
-    natural = 1 << max((bits_of(type) + 7) // 8 - 1, 0).bit_length()
-    return natural if isinstance(type, VectorType) else min(natural, 16)
-
-
-@cache
-def size_of(type: Type) -> int:
-    """The distance between two elements of an array on 64-bit targets, in bytes."""
-    if isinstance(type, ArrayType):
-        return type.size * size_of(type.element)
-    if isinstance(type, StructType):
-        size = 0
-        for element in type.elements:
-            size += size_of(element) + (0 if type.packed else -size % alignment_of(element))
-    else:
-        size = (bits_of(type) + 7) // 8
-    return size + -size % alignment_of(type)
+def flatten(type: Type) -> tuple[int, Type]:
+    """How many elements nested arrays and vectors have in all, and of which type."""
+    count = 1
+    while isinstance(type, ArrayType | VectorType):
+        count, type = count * type.size, type.element
+    return count, type
 
 
 def vector_of(element: Constraint | Type) -> Constraint:

@@ -16,17 +16,15 @@ def _pick(b: LLVMConverter, vector: ir.Value, lanes: Iterable[int]) -> ir.Value:
 
 @ToLLVM.register(llvm.INTRINSICS["matrix.transpose"])
 def _transpose(op: Any, b: LLVMConverter) -> None:
-    if op.rows * op.columns != op.matrix.type.size:
-        raise op.error(f"has a vector that does not hold a {op.rows}x{op.columns} matrix")
+    llvm.check_signature(op)
     lanes = (column * op.rows + row for row in range(op.rows) for column in range(op.columns))
     b.replace(op, _pick(b, b.get(op.matrix), lanes))
 
 
 @ToLLVM.register(llvm.INTRINSICS["matrix.multiply"])
 def _multiply(op: Any, b: LLVMConverter) -> None:
+    llvm.check_signature(op)
     rows, depth, columns = op.lhs_rows, op.lhs_columns, op.rhs_columns
-    if [value.type.size for value in (*op.operands, op.result)] != [rows * depth, depth * columns, rows * columns]:
-        raise op.error(f"has vectors that do not hold {rows}x{depth} and {depth}x{columns} matrices and their product")
     add, multiply = (llvm.FAdd, llvm.FMul) if isinstance(op.result.type.element, ir.FloatType) else (llvm.Add, llvm.Mul)
     points = [(row, column) for column in range(columns) for row in range(rows)]
     total = None

@@ -1,4 +1,4 @@
-"""Heap and stack memory for lowerings, and unranked memrefs, whose descriptors live there."""
+"""Heap and stack memory for lowerings: how many bytes, where from, and how they are copied and freed."""
 
 from __future__ import annotations
 
@@ -7,18 +7,14 @@ from collections.abc import Sequence
 from tierce import ir
 from tierce.dialect import Terminator
 from tierce_llvm.dialects import llvm
-from tierce_llvm.dialects.llvm.types import POINTER_BYTES
-from tierce_llvm.transforms import library
-from tierce_llvm.transforms.lowering import LLVMConverter
-from tierce_llvm.transforms.types import UNRANKED
+from tierce_llvm.transforms.lowering import library
+from tierce_llvm.transforms.lowering.converter import LLVMConverter
 from tierce_std.dialects import memref
 from tierce_std.dialects.mixed import Size
 
 _MALLOC_ALIGNMENT = 16
 _TOO_LARGE = -(2**63)  # no allocator has this much, and adding an alignment to it does not wrap round
 _FRESH = (ir.DictionaryAttr.of({"llvm.noalias": ir.unit}),)
-FIXED_FIELDS = 3
-"""How many words a descriptor has before its sizes."""
 
 
 def byte_count(b: LLVMConverter, sizes: Sequence[Size], element: ir.Type) -> Size:
@@ -73,7 +69,7 @@ def copy_bytes(b: LLVMConverter, target: ir.Value, source: ir.Value, size: Size,
     b.insert(llvm.INTRINSICS[name](target, source, b.value(size), False))
 
 
-def outlives_iteration(value: ir.Value) -> bool:
+def _outlives_iteration(value: ir.Value) -> bool:
     """Whether a memref, or a view of it, may still be in use when the op that gave it runs again."""
     pending, seen = [value], {value}
     while pending:
@@ -94,33 +90,6 @@ def on_stack(
     """Stack memory for an unconverted memref. It joins the frame if it can, so that loops do not grow the stack."""
     assert b.block is not None
     in_function_body = b.block.parent is b.entry().parent
-    if isinstance(count, int) and in_function_body and (b.block is b.entry() or not outlives_iteration(holder)):
+    if isinstance(count, int) and in_function_body and (b.block is b.entry() or not _outlives_iteration(holder)):
         return b.stack_slot(type, count, alignment, space)
     return b(llvm.Alloca(b.value(count), type, alignment, result=llvm.PointerType(space)))
-
-
-def unranked(b: LLVMConverter, rank: Size, descriptor: ir.Value) -> ir.Value:
-    return b(llvm.InsertValue(b(llvm.InsertValue(b.poison(UNRANKED), b.value(rank), [0])), descriptor, [1]))
-
-
-def unranked_fields(b: LLVMConverter, packed: ir.Value) -> tuple[ir.Value, ir.Value]:
-    """The rank, and the address of the ranked descriptor."""
-    return b.auxiliary(llvm.ExtractValue(packed, [0])), b.auxiliary(llvm.ExtractValue(packed, [1]))
-
-
-def read_word(b: LLVMConverter, descriptor: ir.Value, position: Size, type: ir.Type = ir.i64) -> ir.Value:
-    return b.auxiliary(llvm.Load(b.advance(descriptor, position, ir.i64), result=type))
-
-
-def descriptor_words(b: LLVMConverter, rank: Size) -> Size:
-    return b.add(b.multiply(rank, 2), FIXED_FIELDS)
-
-
-def relocate(b: LLVMConverter, packed: ir.Value, *, to_heap: bool) -> ir.Value:
-    """An unranked memref with a copy of its descriptor, on the heap or on the stack."""
-    rank, old = unranked_fields(b, packed)
-    words = descriptor_words(b, rank)
-    size = b.multiply(words, POINTER_BYTES)
-    new = allocate(b, size, POINTER_BYTES)[0] if to_heap else b(llvm.Alloca(b.value(words), ir.i64))
-    copy_bytes(b, new, old, size)
-    return unranked(b, rank, new)

@@ -1,4 +1,4 @@
-"""`ToLLVM` for the ops of vector that `lower-vector` leaves and that touch no memref."""
+"""`ToLLVM` for the ops of vector that make vectors and masks, and that move lanes and rows about."""
 
 from __future__ import annotations
 
@@ -8,34 +8,15 @@ from itertools import product
 
 from tierce import ir
 from tierce_llvm.dialects import llvm
-from tierce_llvm.transforms import library
-from tierce_llvm.transforms.elementwise import (
-    apply_rule,
-    direct,
-    elementwise,
-    emulated_float,
-    flags_of,
-    from_lanes,
-    lane,
-    reinterpret,
-    resize,
-)
 from tierce_llvm.transforms.lowering import LLVMConverter, ToLLVM
-from tierce_llvm.transforms.types import convert_type, has_rows, row_type
-from tierce_std.dialects import arith
+from tierce_llvm.transforms.lowering.elementwise import elementwise
+from tierce_llvm.transforms.lowering.numbers import from_lanes, lane, lane_numbers, reinterpret, resize
+from tierce_llvm.transforms.lowering.parts import part_types
+from tierce_llvm.transforms.types import has_rows, row_type
 from tierce_std.dialects.mixed import Size
 from tierce_vector.dialects import vector
 
-_REDUCTIONS = {
-    "minui": "umin", "minsi": "smin", "maxui": "umax", "maxsi": "smax", "minnumf": "fmin", "maxnumf": "fmax",
-    "minimumf": "fminimum", "maximumf": "fmaximum",
-}  # fmt: skip
-_PUNCTUATION = {"newline": "printNewline", "comma": "printComma", "open": "printOpen", "close": "printClose"}
-
-elementwise(vector.FMA)(direct(llvm.INTRINSICS["fmuladd"]))
-ToLLVM.register(vector.BitCast)(
-    lambda op, b: apply_rule(op, b, lambda op, b, rows, type: reinterpret(b, rows[0], type))
-)
+elementwise(vector.BitCast, computes=False)(lambda op, b, operands, type: reinterpret(b, operands[0], type))
 
 
 @ToLLVM.register(vector.Broadcast)
@@ -83,17 +64,13 @@ def _reload(b: LLVMConverter, slot: ir.Value, count: int, row: ir.Type) -> list[
     return [b(llvm.Load(b.advance(slot, number, row), result=row)) for number in range(count)]
 
 
-def _poison(op: ir.Operation, b: LLVMConverter) -> None:
-    b.define(op, [b.poison(type) for type in b.scattered_types(op.result.type)])
-
-
 @ToLLVM.register(vector.Extract)
 def _extract(op: vector.Extract, b: LLVMConverter) -> None:
     if (found := _locate(b, op.source.type, op.position)) is None:
-        _poison(op, b)
+        b.define_poison(op)
         return
     (first, position), rows, type = found, b.rows(op.source), op.result.type
-    count, row = len(b.scattered_types(type)), rows[0].type
+    count, row = len(part_types(type)), rows[0].type
     if isinstance(first, int):
         rows = rows[first : first + count]
     else:
@@ -107,21 +84,22 @@ def _extract(op: vector.Extract, b: LLVMConverter) -> None:
 @ToLLVM.register(vector.Insert)
 def _insert(op: vector.Insert, b: LLVMConverter) -> None:
     if (found := _locate(b, op.dest.type, op.position)) is None:
-        _poison(op, b)
+        b.define_poison(op)
         return
     (first, position), rows, new = found, b.rows(op.dest), b.rows(op.value)
-    row = rows[0].type
-    slot = None if isinstance(first, int) else _spill(b, rows)
-    if position is not None:
-        old = rows[first] if isinstance(first, int) else _reload(b, b.advance(slot, first, row), 1, row)[0]  # type: ignore[arg-type]
+
+    def with_lane(old: ir.Value, position: Size) -> list[ir.Value]:
         scalar = lane(b, new[0], 0) if isinstance(op.value.type, ir.VectorType) else new[0]
-        new = [b(llvm.InsertElement(old, scalar, b.value(position)))]
+        return [b(llvm.InsertElement(old, scalar, b.value(position)))]
+
     if isinstance(first, int):
+        new = new if position is None else with_lane(rows[first], position)
         b.define(op, rows[:first] + new + rows[first + len(new) :])
-    else:
-        assert slot is not None
-        _spill(b, new, b.advance(slot, first, row))
-        b.define(op, _reload(b, slot, len(rows), row))
+        return
+    row, slot = rows[0].type, _spill(b, rows)
+    place = b.advance(slot, first, row)
+    _spill(b, new if position is None else with_lane(_reload(b, place, 1, row)[0], position), place)
+    b.define(op, _reload(b, slot, len(rows), row))
 
 
 @ToLLVM.register(vector.FromElements)
@@ -150,11 +128,7 @@ def _shuffle(op: vector.Shuffle, b: LLVMConverter) -> None:
     b.replace(op, llvm.ShuffleVector(*sources, [i if i < first else i - first + width for i in op.mask]))
 
 
-def _steps(b: LLVMConverter, type: ir.VectorType) -> ir.Value:
-    return b.constant(ir.DenseElementsAttr.of(type, range(type.size)), type)
-
-
-ToLLVM.register(vector.Step)(lambda op, b: b.define(op, _steps(b, row_type(op.result.type))))
+ToLLVM.register(vector.Step)(lambda op, b: b.define(op, lane_numbers(b, row_type(op.result.type))))
 
 
 def _prefix_mask(b: LLVMConverter, size: Size, type: ir.VectorType) -> ir.Value:
@@ -163,7 +137,7 @@ def _prefix_mask(b: LLVMConverter, size: Size, type: ir.VectorType) -> ir.Value:
     # Once clamped, the size fits lanes half as wide as an index.
     clamped = b.intrinsic("smin", [b.intrinsic("smax", [size, b.constant(0)], ir.i64), b.constant(type.size)], ir.i64)
     lanes = type.with_element(ir.i32)
-    return b(llvm.ICmp(_steps(b, lanes), b.splat(resize(b, clamped, ir.i32), lanes), "slt"))
+    return b(llvm.ICmp(lane_numbers(b, lanes), b.splat(resize(b, clamped, ir.i32), lanes), "slt"))
 
 
 @ToLLVM.register(vector.CreateMask, vector.ConstantMask)
@@ -171,47 +145,3 @@ def _mask(op: vector.CreateMask | vector.ConstantMask, b: LLVMConverter) -> None
     if not has_rows(op.result.type):
         size = b.size(op.sizes[0]) if isinstance(op, vector.CreateMask) else op.mask_dim_sizes[0]
         b.define(op, _prefix_mask(b, size, row_type(op.result.type)))
-
-
-@ToLLVM.register(vector.Reduction)
-def _reduction(op: vector.Reduction, b: LLVMConverter) -> None:
-    if type := emulated_float(op):
-        raise op.error(f"cannot be lowered to LLVM, which has no arithmetic on {type}; extend it to f32 first")
-    source, kind, element = b.get(op.vector), op.kind, convert_type(op.result.type)
-    accumulator, is_float = op.acc and b.get(op.acc), isinstance(element, ir.FloatType)
-    flags = flags_of(op) if is_float else {}
-    if is_float and kind in ("add", "mul"):
-        if b.options.reassociate_reductions:
-            flags["fastmathFlags"] = llvm.FastMath.wrap(op.fastmath | {"reassoc"})
-        start = accumulator or b.constant(vector.identity(kind, element), element)
-        b.define(op, b.intrinsic(f"vector.reduce.f{kind}", [start, source], element, **flags))
-    else:
-        reduced = b.intrinsic(f"vector.reduce.{_REDUCTIONS.get(kind, kind)}", [source], element, **flags)
-        b.define(op, vector.combine(b, kind, accumulator, reduced) if accumulator else reduced)
-
-
-def _print_scalar(op: vector.Print, source: ir.Value, b: LLVMConverter) -> None:
-    type, value = source.type, b.get(source)
-    if type in (ir.f32, ir.f64, ir.f16, ir.bf16):
-        library.call(b, f"print{type.name.upper()}", [reinterpret(b, value, ir.i16) if type.width == 16 else value])
-    elif type.width > 64:
-        raise op.error(f"cannot print {type}, which is wider than 64 bits")
-    elif isinstance(type, ir.FloatType):
-        library.call(b, "printF32", [b(arith.ExtF(source, result=ir.f32))])
-    else:
-        unsigned = type is ir.index or type.signedness == "u"
-        wide = resize(b, value, ir.i64, signed=not unsigned and type.width > 1)
-        library.call(b, "printU64" if unsigned else "printI64", [wide])
-
-
-@ToLLVM.register(vector.Print)
-def _print(op: vector.Print, b: LLVMConverter) -> None:
-    if op.source:
-        if isinstance(op.source.type, ir.VectorType):
-            return
-        _print_scalar(op, op.source, b)
-    if op.string_literal is not None:
-        library.call(b, "printString", [library.c_string(b, op.string_literal)])
-    elif op.punctuation in _PUNCTUATION:
-        library.call(b, _PUNCTUATION[op.punctuation], [])
-    b.erase(op)

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 from tierce import ir
 from tierce_llvm.dialects import llvm
-from tierce_llvm.transforms import library
-from tierce_llvm.transforms.elementwise import direct, elementwise, flags_of, resize, scalarized
-from tierce_llvm.transforms.lowering import LLVMConverter
+from tierce_llvm.transforms.lowering import LLVMConverter, library
+from tierce_llvm.transforms.lowering.elementwise import direct, elementwise, flags_of
+from tierce_llvm.transforms.lowering.numbers import resize, scalarized
 from tierce_std.dialects import math
 
 _Values = Sequence[ir.Value]
@@ -28,7 +28,7 @@ LIBM = _EXACT | _APPROXIMATE
 """The name that C has for each op, on doubles."""
 
 _SUFFIXES = {"f32": "f", "f64": "", "f80": "l", "f128": "f128"}
-_NO_MEMORY = llvm.MemoryEffects.of(**dict.fromkeys(llvm.MemoryEffects.kinds, "none"))
+_PURE = {"memory_effects": llvm.NO_MEMORY_EFFECTS, "no_unwind": True, "will_return": True}
 # Masks of llvm.is.fpclass, whose bits run from the NaNs through -inf up to +inf.
 _CLASSES: dict[type[ir.Operation], int] = {
     math.IsNaN: 0x3,
@@ -42,61 +42,71 @@ def _at_least(type: ir.Type, narrowest: ir.FloatType) -> ir.Type:
     return ir.with_element(type, narrowest) if ir.bit_width(type) < narrowest.width else type
 
 
-def _function(name: str, op: ir.Operation, converter: LLVMConverter, operands: _Values, type: ir.Type) -> ir.Value:
+def _function(name: str, op: ir.Operation, b: LLVMConverter, operands: _Values, type: ir.Type) -> ir.Value:
     wide = _at_least(type, ir.f32)
     symbol = name + _SUFFIXES[str(ir.element_type(wide))]
     # An intrinsic becomes a call by this name too, so a function `@sin` that uses math.sin would call itself.
-    if (own := library.symbols(converter).get(symbol)) and any(region.blocks for region in own.regions):
+    if (own := library.symbols(b).get(symbol)) and any(region.blocks for region in own.regions):
         raise op.error(f"needs the C library's '{symbol}'", [("so this function must have another name", own.location)])
-    operands = [resize(converter, value, wide) for value in operands]
-    if name in llvm.INTRINSICS and not converter.options.prefer_libm:
-        return resize(converter, converter.intrinsic(name, operands, wide, **flags_of(op)), type)
+    operands = [resize(b, value, wide) for value in operands]
+    if name in llvm.INTRINSICS and not b.options.prefer_libm:
+        return resize(b, b.intrinsic(name, operands, wide, **flags_of(op)), type)
 
     def call(scalars: _Values) -> ir.Value:
-        element, fields = scalars[0].type, {"memory_effects": _NO_MEMORY, "no_unwind": True, "will_return": True}
-        return library.call(converter, symbol, scalars, element, **fields)[0]
+        return library.call(b, symbol, scalars, scalars[0].type, **_PURE)[0]
 
-    return resize(converter, scalarized(converter, operands, call), type)
+    return resize(b, scalarized(b, operands, call), type)
 
 
 @elementwise(*LIBM)
-def _named_function(op: ir.Operation, converter: LLVMConverter, operands: _Values, type: ir.Type) -> ir.Value:
+def _named_function(op: ir.Operation, b: LLVMConverter, operands: _Values, type: ir.Type) -> ir.Value:
     name = LIBM[op.__class__]
-    if op.__class__ in _EXACT and not converter.options.prefer_libm:
-        return converter.intrinsic(name, operands, type, **flags_of(op))
-    return _function(name, op, converter, operands, type)
+    if op.__class__ in _EXACT and not b.options.prefer_libm:
+        return b.intrinsic(name, operands, type, **flags_of(op))
+    return _function(name, op, b, operands, type)
 
 
 elementwise(math.AbsI)(direct(llvm.INTRINSICS["abs"], is_int_min_poison=ir.false))
-elementwise(math.CountLeadingZeros)(direct(llvm.INTRINSICS["ctlz"], is_zero_poison=ir.false))
 elementwise(math.CountTrailingZeros)(direct(llvm.INTRINSICS["cttz"], is_zero_poison=ir.false))
 elementwise(math.CtPop)(direct(llvm.INTRINSICS["ctpop"]))
 
 
+@elementwise(math.CountLeadingZeros)
+def _leading_zeros(op: ir.Operation, b: LLVMConverter, operands: _Values, type: ir.Type) -> ir.Value:
+    if not b.options.software_ctlz:
+        return b.intrinsic("ctlz", operands, type, is_zero_poison=ir.false)
+    # A binary search for the highest bit that is set, which leaves 1 of any number but 0.
+    (rest,), width, zero = operands, ir.bit_width(type), b.constant(0, type)
+    count = b.constant(width, type)
+    for level in reversed(range((width - 1).bit_length())):
+        step = b.constant(1 << level, type)
+        shift = b(llvm.Select(b(llvm.ICmp(b(llvm.LShr(rest, step)), zero, "ne")), step, zero))
+        rest, count = b(llvm.LShr(rest, shift)), b(llvm.Sub(count, shift))
+    return b(llvm.Sub(count, rest))
+
+
 @elementwise(*_CLASSES)
-def _classify(op: ir.Operation, converter: LLVMConverter, operands: _Values, type: ir.Type) -> ir.Value:
-    return converter.intrinsic("is.fpclass", operands, type, bit=ir.IntegerAttr(_CLASSES[op.__class__], ir.i32))
+def _classify(op: ir.Operation, b: LLVMConverter, operands: _Values, type: ir.Type) -> ir.Value:
+    return b.intrinsic("is.fpclass", operands, type, bit=ir.IntegerAttr(_CLASSES[op.__class__], ir.i32))
 
 
 @elementwise(math.Sincos)
-def _sincos(op: math.Sincos, converter: LLVMConverter, operands: _Values, type: ir.Type) -> tuple[ir.Value, ...]:
-    return tuple(_function(name, op, converter, operands, type) for name in ("sin", "cos"))
+def _sincos(op: math.Sincos, b: LLVMConverter, operands: _Values, type: ir.Type) -> tuple[ir.Value, ...]:
+    return tuple(_function(name, op, b, operands, type) for name in ("sin", "cos"))
 
 
 @elementwise(math.Rsqrt)
-def _rsqrt(op: ir.Operation, converter: LLVMConverter, operands: _Values, type: ir.Type) -> ir.Value:
+def _rsqrt(op: ir.Operation, b: LLVMConverter, operands: _Values, type: ir.Type) -> ir.Value:
     wide = _at_least(type, ir.f32)
-    root = converter.intrinsic("sqrt", [resize(converter, operands[0], wide)], wide, **flags_of(op))
-    return resize(
-        converter, converter(llvm.FDiv.create([converter.constant(1.0, wide), root], [wide], flags_of(op))), type
-    )
+    root = b.intrinsic("sqrt", [resize(b, operands[0], wide)], wide, **flags_of(op))
+    return resize(b, b(llvm.FDiv.create([b.constant(1.0, wide), root], [wide], flags_of(op))), type)
 
 
 @elementwise(math.ClampF)
-def _clamp(op: math.ClampF, converter: LLVMConverter, operands: _Values, type: ir.Type) -> ir.Value:
+def _clamp(op: math.ClampF, b: LLVMConverter, operands: _Values, type: ir.Type) -> ir.Value:
     value, low, high = operands
-    below = converter.intrinsic("minimum", [value, high], type, **flags_of(op))
-    return converter.intrinsic("maximum", [below, low], type, **flags_of(op))
+    below = b.intrinsic("minimum", [value, high], type, **flags_of(op))
+    return b.intrinsic("maximum", [below, low], type, **flags_of(op))
 
 
 @elementwise(math.FPowI)

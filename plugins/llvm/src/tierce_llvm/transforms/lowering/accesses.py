@@ -7,13 +7,14 @@ from functools import cache
 
 from tierce import ir
 from tierce_llvm.dialects import llvm
-from tierce_llvm.dialects.llvm.globals import flatten
-from tierce_llvm.transforms.elementwise import resize
-from tierce_llvm.transforms.lowering import LLVMConverter
+from tierce_llvm.transforms.lowering.converter import LLVMConverter
+from tierce_llvm.transforms.lowering.numbers import resize
+from tierce_llvm.transforms.lowering.parts import part_types
 from tierce_llvm.transforms.types import convert_type, row_type, stored_type
 from tierce_std.dialects.mixed import Size
 
 _LARGEST_STEP = 1 << 31
+"""A smaller static stride becomes the size of an array that a GEP steps over, which saves a multiplication."""
 
 
 def _split_constant(b: LLVMConverter, index: Size) -> tuple[Size, int]:
@@ -51,12 +52,17 @@ def address(b: LLVMConverter, memref: ir.Value, indices: Sequence[ir.Value], *, 
 @cache
 def element_alignment(type: ir.Type) -> int:
     """All that is sure of where a converted value lies: vectors are only as aligned as their elements."""
-    return llvm.alignment_of(flatten(type)[1])
+    return llvm.alignment_of(llvm.flatten(type)[1])
 
 
-def _hints(op: ir.Operation, type: ir.Type, first: bool) -> dict[str, ir.Attribute]:
+def default_alignment(b: LLVMConverter, type: ir.Type) -> int:
+    """That of an access which states none."""
+    return llvm.alignment_of(type) if b.options.vector_alignment else element_alignment(type)
+
+
+def _hints(op: ir.Operation, b: LLVMConverter, type: ir.Type, first: bool) -> dict[str, ir.Attribute]:
     given = op.attributes.get("alignment") if first else None
-    hints = {"alignment": given or ir.IntegerAttr(element_alignment(type), ir.i64)}
+    hints = {"alignment": given or ir.IntegerAttr(default_alignment(b, type), ir.i64)}
     if op.attributes.get("nontemporal") is ir.true:
         hints["nontemporal"] = ir.unit
     return hints
@@ -75,8 +81,8 @@ def load(op: ir.Operation, b: LLVMConverter, memref: ir.Value, indices: Sequence
         b.define(op, b.unpack(b(llvm.Load(pointer, result=convert_type(type))), type))
         return
     row, stored = _pieces(type, memref.type)
-    places = (b.advance(pointer, i, row, True) for i in range(len(b.scattered_types(type))))
-    loads = [b(llvm.Load.create([at], [stored], _hints(op, stored, at is pointer))) for at in places]
+    places = (b.advance(pointer, i, row, True) for i in range(len(part_types(type))))
+    loads = [b(llvm.Load.create([at], [stored], _hints(op, b, stored, at is pointer))) for at in places]
     b.define(op, [resize(b, value, row) for value in loads])
 
 
@@ -85,5 +91,5 @@ def store(op: ir.Operation, b: LLVMConverter, value: ir.Value, memref: ir.Value,
     pointer, (row, stored) = address(b, memref, indices, inbounds=True), _pieces(value.type, memref.type)
     for number, piece in enumerate(b.rows(value)):
         operands = [resize(b, piece, stored), b.advance(pointer, number, row, True)]
-        b.insert(llvm.Store.create(operands, (), _hints(op, stored, number == 0)))
+        b.insert(llvm.Store.create(operands, (), _hints(op, b, stored, number == 0)))
     b.erase(op)

@@ -1,4 +1,4 @@
-"""What the lowerings of arith, math and vector share: applying a rule to each row, and carrying flags over."""
+"""Rules for scalars and 1-D vectors in, lowerings of elementwise ops on vectors of any rank out."""
 
 from __future__ import annotations
 
@@ -9,24 +9,29 @@ from typing import Any
 from tierce import ir
 from tierce.dialect import EnumAttr
 from tierce_llvm.dialects import llvm
-from tierce_llvm.transforms.lowering import LLVMConverter, ToLLVM
+from tierce_llvm.transforms.lowering.converter import LLVMConverter, ToLLVM
 from tierce_llvm.transforms.types import convert_type, has_rows, row_type
 
 Rule = Callable[[Any, LLVMConverter, Sequence[ir.Value], Any], ir.Value | tuple[ir.Value, ...]]
 """`rule(op, converter, operands, type)` gives the results for scalars or 1-D vectors; `type` is that of the first."""
 
 
+def _as_tuple(results: ir.Value | tuple[ir.Value, ...]) -> tuple[ir.Value, ...]:
+    return results if isinstance(results, tuple) else (results,)
+
+
 def apply_rule(op: ir.Operation, converter: LLVMConverter, rule: Rule) -> None:
+    """Replace an op with what a rule gives for each row of its operands."""
     type = op.results[0].type
     if not has_rows(type):
         found = rule(op, converter, converter.get_all(op.operands), convert_type(type))
-        converter.define(op, *(found if isinstance(found, tuple) else (found,)))
+        converter.define(op, *_as_tuple(found))
         return
     count, row = type.size // type.shape[-1], row_type(type)
     operands = [converter.rows(value) * (1 if has_rows(value.type) else count) for value in op.operands]
     # Broadcasts and splats repeat their rows, and then one result serves many.
     results = {each: rule(op, converter, each, row) for each in dict.fromkeys(zip(*operands))}
-    rows = [found if isinstance(found := results[each], tuple) else (found,) for each in zip(*operands)]
+    rows = [_as_tuple(results[each]) for each in zip(*operands)]
     converter.define(op, *map(list, zip(*rows)))
 
 
@@ -44,14 +49,20 @@ def emulated_float(op: ir.Operation) -> ir.Type | None:
     return None
 
 
+def require_arithmetic(op: ir.Operation) -> None:
+    """Raise an error unless LLVM can compute with an op's types."""
+    if type := emulated_float(op):
+        raise op.error(f"cannot be lowered to LLVM, which has no arithmetic on {type}; extend it to f32 first")
+
+
 def elementwise(*classes: type[ir.Operation], computes: bool = True) -> Callable[[Rule], Rule]:
     """Register a rule as the lowering of some ops. Those that only move bits do not `compute`."""
 
     def register(rule: Rule) -> Rule:
         @ToLLVM.register(*classes)
         def lower(op: ir.Operation, converter: LLVMConverter) -> None:
-            if computes and (type := emulated_float(op)):
-                raise op.error(f"cannot be lowered to LLVM, which has no arithmetic on {type}; extend it to f32 first")
+            if computes:
+                require_arithmetic(op)
             apply_rule(op, converter, rule)
 
         return rule
@@ -65,11 +76,9 @@ def _flag(key: str, value: ir.Attribute) -> tuple[str, ir.Attribute] | None:
         return key, value
     if not isinstance(value, EnumAttr) or not value.value:
         return None
-    return (
-        ("fastmathFlags", llvm.FastMath.wrap(value.value))
-        if key == "fastmath"
-        else (key, llvm.Overflow.wrap(value.value))
-    )
+    if key == "fastmath":
+        return "fastmathFlags", llvm.FastMath.wrap(value.value)
+    return key, llvm.Overflow.wrap(value.value)
 
 
 def flags_of(op: ir.Operation) -> dict[str, ir.Attribute]:
@@ -88,43 +97,3 @@ def direct(target: type[ir.Operation], **attributes: ir.Attribute) -> Rule:
         return converter(target.create(operands, (type,), flags_of(op) | attributes))
 
     return rule
-
-
-def resize(converter: LLVMConverter, value: ir.Value, type: ir.Type, signed: bool = False) -> ir.Value:
-    """Integers or floats, widened or narrowed to a type."""
-    if value.type is type:
-        return value
-    widens = ir.bit_width(type) > ir.bit_width(value.type)
-    if isinstance(ir.element_type(type), ir.FloatType):
-        cls = llvm.FPExt if widens else llvm.FPTrunc
-    else:
-        cls = (llvm.SExt if signed else llvm.ZExt) if widens else llvm.Trunc
-    return converter(cls.create([value], [type]))
-
-
-def reinterpret(converter: LLVMConverter, value: ir.Value, type: ir.Type) -> ir.Value:
-    return value if value.type is type else converter(llvm.Bitcast(value, type))
-
-
-def integers_like(type: ir.Type) -> ir.Type:
-    return ir.with_element(type, ir.IntegerType(ir.bit_width(type)))
-
-
-def lane(converter: LLVMConverter, vector: ir.Value, position: int) -> ir.Value:
-    return converter.auxiliary(llvm.ExtractElement(vector, converter.constant(position)))
-
-
-def from_lanes(converter: LLVMConverter, lanes: Sequence[ir.Value]) -> ir.Value:
-    vector = converter.poison(ir.VectorType((len(lanes),), lanes[0].type))
-    for position, value in enumerate(lanes):
-        vector = converter(llvm.InsertElement(vector, value, converter.constant(position)))
-    return vector
-
-
-def scalarized(
-    converter: LLVMConverter, operands: Sequence[ir.Value], compute: Callable[[Sequence[ir.Value]], ir.Value]
-) -> ir.Value:
-    """Compute on scalars, or on each lane of vectors."""
-    if not isinstance(type := operands[0].type, ir.VectorType):
-        return compute(operands)
-    return from_lanes(converter, [compute([lane(converter, v, i) for v in operands]) for i in range(type.size)])

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from tierce import ir
 from tierce_llvm.dialects import llvm
-from tierce_llvm.transforms import library
-from tierce_llvm.transforms.lowering import LLVMConverter, ToLLVM
+from tierce_llvm.transforms.lowering import LLVMConverter, ToLLVM, library
+from tierce_llvm.transforms.lowering.parts import part_types
 from tierce_llvm.transforms.types import convert_type, is_convertible
 from tierce_std.dialects import cf
 
@@ -24,30 +24,30 @@ def _can_convert(region: ir.Region) -> bool:
     return True
 
 
-def _enter(block: ir.Block, converter: LLVMConverter) -> None:
+def _enter(block: ir.Block, b: LLVMConverter) -> None:
     old = block.arguments
     if all(convert_type(argument.type) is argument.type for argument in old):
         return
-    block.set_arguments(ir.Value(type, block, 0) for each in old for type in converter.scattered_types(each.type))
+    block.set_arguments(ir.Value(type, block, 0) for each in old for type in part_types(each.type))
     new = iter(block.arguments)
-    with converter.at(block, block.first):
+    with b.at(block, block.first):
         for argument in old:
-            converter.define_argument(argument, converter.gather(argument.type, new))
+            b.define_argument(argument, b.gather(argument.type, new))
 
 
 @ToLLVM.register(*_BRANCHES)
-def _branch(op: cf.Branch | cf.CondBranch | cf.Switch, converter: LLVMConverter) -> None:
+def _branch(op: cf.Branch | cf.CondBranch | cf.Switch, b: LLVMConverter) -> None:
     region = op.successors[0].parent
     assert region is not None
-    if (_can_convert, region) not in converter.notes:
-        converter.notes[_can_convert, region] = _can_convert(region)
-    if not converter.notes[_can_convert, region]:
+    if (_can_convert, region) not in b.notes:
+        b.notes[_can_convert, region] = _can_convert(region)
+    if not b.notes[_can_convert, region]:
         return
     for block in op.successors:
-        _enter(block, converter)
+        _enter(block, b)
 
     def passed(values: Sequence[ir.Value]) -> list[ir.Value]:
-        return [part for value in values for part in converter.scatter(value)]
+        return [part for value in values for part in b.scatter(value)]
 
     new: ir.Operation
     if isinstance(op, cf.Branch):
@@ -59,11 +59,11 @@ def _branch(op: cf.Branch | cf.CondBranch | cf.Switch, converter: LLVMConverter)
     else:
         cases = {number: (block, passed(values)) for number, block, values in reversed(op.cases)}
         default = op.default_destination, passed(op.default_operands)
-        new = llvm.Switch.build(converter.get(op.flag), default, list(reversed(cases.items())))
+        new = llvm.Switch.build(b.get(op.flag), default, list(reversed(cases.items())))
     for key, value in op.attributes.items():
         if key not in op.definition.property_keys:
             new.attributes["loop_annotation" if isinstance(value, llvm.LoopAnnotation) else key] = value
-    converter.replace(op, new)
+    b.replace(op, new)
 
 
 @ToLLVM.register(cf.Assert)
@@ -84,7 +84,7 @@ def _assert(op: cf.Assert, b: LLVMConverter) -> None:
     b.erase(op)
 
 
-def _result_of(name: str, converter: LLVMConverter) -> ir.Type:
+def _result_of(name: str, b: LLVMConverter) -> ir.Type:
     """C's `puts` gives an int, but upstream declares it without a result."""
-    declared = getattr(library.symbols(converter).get(name), "signature", None)
+    declared = getattr(library.symbols(b).get(name), "signature", None)
     return ir.i32 if declared and declared.results else llvm.void

@@ -6,25 +6,19 @@ from collections.abc import Iterable, Sequence
 
 from tierce import ir
 from tierce_llvm.dialects import llvm
-from tierce_llvm.transforms import accesses, allocation, library
-from tierce_llvm.transforms.allocation import FIXED_FIELDS, read_word, unranked_fields
-from tierce_llvm.transforms.elementwise import resize
-from tierce_llvm.transforms.lowering import LLVMConverter, ToLLVM
+from tierce_llvm.transforms.lowering import LLVMConverter, ToLLVM, accesses, allocation, library, unranked
+from tierce_llvm.transforms.lowering.numbers import resize
+from tierce_llvm.transforms.lowering.parts import FIXED_FIELDS, field_count
 from tierce_llvm.transforms.types import convert_type, pointer_type
 from tierce_std.dialects import memref
 from tierce_std.dialects.mixed import Size
 
-
-def _pointers(b: LLVMConverter, value: ir.Value) -> Sequence[ir.Value]:
-    """The allocated and the aligned pointer of any memref."""
-    if isinstance(value.type, ir.MemRefType):
-        return b.descriptor(value)[:2]
-    descriptor = unranked_fields(b, b.get(value))[1]
-    return [read_word(b, descriptor, position, pointer_type(value.type)) for position in range(2)]
+_OFFSET = 2
+"""The position of the offset among a descriptor's fields."""
 
 
 def _view(op: ir.Operation, b: LLVMConverter, offset: Size, sizes: Iterable[Size], strides: Iterable[Size]) -> None:
-    b.define(op, b.describe(op.result.type, [*_pointers(b, op.operands[0]), offset, *sizes, *strides]))
+    b.define(op, b.describe(op.result.type, [*unranked.pointers_of(b, op.operands[0]), offset, *sizes, *strides]))
 
 
 @ToLLVM.register(memref.SubView)
@@ -90,30 +84,25 @@ def _cast(op: memref.Cast, b: LLVMConverter) -> None:
     if isinstance(type, ir.UnrankedMemRefType):
         packed = b.get(source)
         b.insert(llvm.Store(packed, descriptor := allocation.on_stack(b, op.result, packed.type)))
-        b.define(op, allocation.unranked(b, source.type.rank, descriptor))
+        b.define(op, unranked.pack(b, source.type.rank, descriptor))
     elif isinstance(source.type, ir.MemRefType):
         b.define(op, b.describe(type, b.descriptor(source).fields))
     else:
-        descriptor = unranked_fields(b, b.get(source))[1]
-        numbers = [read_word(b, descriptor, position) for position in range(2, FIXED_FIELDS + 2 * type.rank)]
-        b.define(op, b.describe(type, [*_pointers(b, source), *numbers]))
+        descriptor = unranked.descriptor_of(b, source)
+        numbers = [unranked.read_word(b, descriptor, position) for position in range(_OFFSET, field_count(type.rank))]
+        b.define(op, b.describe(type, [*unranked.pointers_of(b, source), *numbers]))
 
 
 @ToLLVM.register(memref.MemorySpaceCast)
 def _space_cast(op: memref.MemorySpaceCast, b: LLVMConverter) -> None:
     type = op.result.type
-    pointers = [allocation.in_space(b, pointer, pointer_type(type)) for pointer in _pointers(b, op.source)]
+    pointers = [allocation.in_space(b, pointer, pointer_type(type)) for pointer in unranked.pointers_of(b, op.source)]
     if isinstance(type, ir.MemRefType):
-        b.define(op, b.describe(type, [*pointers, *b.descriptor(op.source).fields[2:]]))
+        b.define(op, b.describe(type, [*pointers, *b.descriptor(op.source).fields[_OFFSET:]]))
     else:
-        copy = allocation.relocate(b, b.get(op.source), to_heap=False)
-        _write_words(b, unranked_fields(b, copy)[1], pointers)
+        copy = unranked.relocate(b, b.get(op.source), to_heap=False)
+        unranked.write_words(b, unranked.unpack(b, copy)[1], pointers)
         b.define(op, copy)
-
-
-def _write_words(b: LLVMConverter, descriptor: ir.Value, words: Iterable[ir.Value]) -> None:
-    for position, word in enumerate(words):
-        b.insert(llvm.Store(word, b.advance(descriptor, position, ir.i64)))
 
 
 @ToLLVM.register(memref.Reshape)
@@ -127,8 +116,8 @@ def _reshape(op: memref.Reshape, b: LLVMConverter) -> None:
     if isinstance(op.source.type, ir.MemRefType):
         offset = b.descriptor(op.source).offset
     else:
-        offset = read_word(b, unranked_fields(b, b.get(op.source))[1], 2)
-    allocated, aligned = _pointers(b, op.source)
+        offset = unranked.read_word(b, unranked.descriptor_of(b, op.source), _OFFSET)
+    allocated, aligned = unranked.pointers_of(b, op.source)
     fields = [allocated, b.advance(aligned, offset, convert_type(type.element)), b.constant(0)]
     if isinstance(type, ir.MemRefType):
         sizes = [size_at(shape.origin, i, shape.strides[0]) if n == ir.DYNAMIC else n for i, n in enumerate(type.shape)]
@@ -152,11 +141,11 @@ def _reshape(op: memref.Reshape, b: LLVMConverter) -> None:
         b.insert(llvm.Return())
 
     rank = shape.sizes[0]
-    descriptor = allocation.on_stack(b, op.result, ir.i64, allocation.descriptor_words(b, rank))
-    _write_words(b, descriptor, fields)
+    descriptor = allocation.on_stack(b, op.result, ir.i64, unranked.descriptor_words(b, rank))
+    unranked.write_words(b, descriptor, fields)
     arguments = [descriptor, b.value(rank), shape.origin, b.value(shape.strides[0])]
     library.call_helper(b, "tierce_reshape", arguments, llvm.void, fill, element)
-    b.define(op, allocation.unranked(b, rank, descriptor))
+    b.define(op, unranked.pack(b, rank, descriptor))
 
 
 def _assume(b: LLVMConverter, tag: str, *operands: ir.Value) -> None:
@@ -172,7 +161,7 @@ def _assume_alignment(op: memref.AssumeAlignment, b: LLVMConverter) -> None:
 
 @ToLLVM.register(memref.DistinctObjects)
 def _distinct(op: memref.DistinctObjects, b: LLVMConverter) -> None:
-    pointers = [_pointers(b, value)[1] for value in op.operands]
+    pointers = [unranked.pointers_of(b, value)[1] for value in op.operands]
     for position, pointer in enumerate(pointers):
         for other in pointers[:position]:
             _assume(b, "separate_storage", other, pointer)
@@ -183,7 +172,7 @@ def _distinct(op: memref.DistinctObjects, b: LLVMConverter) -> None:
 def _dim(op: memref.Dim, b: LLVMConverter) -> None:
     position = b.size(op.index)
     if isinstance(op.source.type, ir.UnrankedMemRefType):
-        b.define(op, read_word(b, unranked_fields(b, b.get(op.source))[1], b.add(position, FIXED_FIELDS)))
+        b.define(op, unranked.read_word(b, unranked.descriptor_of(b, op.source), b.add(position, FIXED_FIELDS)))
         return
     sizes = b.descriptor(op.source).sizes
     if isinstance(position, int):
@@ -198,15 +187,15 @@ def _dim(op: memref.Dim, b: LLVMConverter) -> None:
 @ToLLVM.register(memref.Rank)
 def _rank(op: memref.Rank, b: LLVMConverter) -> None:
     type = op.memref.type
-    b.define(op, b.constant(type.rank) if isinstance(type, ir.MemRefType) else unranked_fields(b, b.get(op.memref))[0])
+    b.define(op, b.constant(type.rank) if isinstance(type, ir.MemRefType) else unranked.unpack(b, b.get(op.memref))[0])
 
 
 @ToLLVM.register(memref.ExtractStridedMetadata)
 def _metadata(op: memref.ExtractStridedMetadata, b: LLVMConverter) -> None:
     fields = b.descriptor(op.source).fields
-    b.define(op, b.describe(op.base_buffer.type, [*fields[:2], 0]), *map(b.value, fields[2:]))
+    b.define(op, b.describe(op.base_buffer.type, [*fields[:_OFFSET], 0]), *map(b.value, fields[_OFFSET:]))
 
 
 @ToLLVM.register(memref.ExtractAlignedPointerAsIndex)
 def _aligned_pointer(op: memref.ExtractAlignedPointerAsIndex, b: LLVMConverter) -> None:
-    b.replace(op, llvm.PtrToInt(_pointers(b, op.source)[1], ir.i64))
+    b.replace(op, llvm.PtrToInt(unranked.pointers_of(b, op.source)[1], ir.i64))

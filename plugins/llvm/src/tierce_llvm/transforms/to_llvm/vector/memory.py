@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from tierce import ir
 from tierce_llvm.dialects import llvm
-from tierce_llvm.transforms import accesses
-from tierce_llvm.transforms.elementwise import resize
-from tierce_llvm.transforms.lowering import LLVMConverter, ToLLVM
+from tierce_llvm.transforms.lowering import LLVMConverter, ToLLVM, accesses
+from tierce_llvm.transforms.lowering.numbers import lane_numbers, resize
 from tierce_llvm.transforms.types import convert_type, has_rows, stored_type
 from tierce_vector.dialects import vector
 
@@ -42,36 +41,38 @@ def _lane_addresses(b: LLVMConverter, base: ir.Value, start: ir.Value, indices: 
     return b(llvm.GEP.build(start, [indices], convert_type(base.type.element)))
 
 
+def _address(op: _Read | _Write, b: LLVMConverter, type: ir.VectorType) -> tuple[ir.Value, str]:
+    """Where the lanes lie, and the intrinsic that reaches them. Those that are off may lie outside, even the first."""
+    name = _INTRINSICS[op.__class__]
+    if isinstance(op, vector.Gather | vector.Scatter):
+        start = accesses.address(b, op.base, op.offsets, inbounds=False)
+        return _lane_addresses(b, op.base, start, b.get(op.indices)), name
+    start, strides = accesses.address(b, op.base, op.indices, inbounds=False), b.descriptor(op.base).strides
+    if not strides or strides[-1] == 1 or type.size == 1:
+        return start, name
+    if isinstance(op, vector.ExpandLoad | vector.CompressStore):
+        raise op.error(f"cannot be lowered to LLVM, as the last stride of {op.base.type} is not 1")
+    pointers = _lane_addresses(b, op.base, start, lane_numbers(b, type.with_element(ir.i64)))
+    return pointers, "masked.gather" if isinstance(op, _Read) else "masked.scatter"
+
+
 @ToLLVM.register(*_INTRINSICS)
 def _masked_access(op: _Read | _Write, b: LLVMConverter) -> None:
     if has_rows(op.mask.type):
         return
     value, mask = b.get(op.pass_thru if isinstance(op, _Read) else op.value), b.get(op.mask)
-    name, stored = _INTRINSICS[type(op)], stored_type(value.type)
+    stored = stored_type(value.type)
     assert isinstance(stored, ir.VectorType)
-    # The lanes that are off may lie outside, and so may the first.
-    if isinstance(op, vector.Gather | vector.Scatter):
-        pointer = _lane_addresses(
-            b, op.base, accesses.address(b, op.base, op.offsets, inbounds=False), b.get(op.indices)
-        )
-    else:
-        pointer = accesses.address(b, op.base, op.indices, inbounds=False)
-        strides = b.descriptor(op.base).strides
-        if strides and strides[-1] != 1 and stored.size > 1:
-            if isinstance(op, vector.ExpandLoad | vector.CompressStore):
-                raise op.error(f"cannot be lowered to LLVM, as the last stride of {op.base.type} is not 1")
-            steps = stored.with_element(ir.i64)
-            lanes = b.constant(ir.DenseElementsAttr.of(steps, range(steps.size)), steps)
-            pointer = _lane_addresses(b, op.base, pointer, lanes)
-            name = "masked.gather" if isinstance(op, _Read) else "masked.scatter"
+    pointer, name = _address(op, b, stored)
     cls, attributes = llvm.INTRINSICS[name], dict[str, ir.Attribute]()
     if "alignment" in cls.definition.fields:
-        given = op.alignment if name == _INTRINSICS[type(op)] else None
-        attributes["alignment"] = ir.IntegerAttr(given or accesses.element_alignment(stored), ir.i32)
+        alignment = accesses.element_alignment(stored)
+        if name == _INTRINSICS[type(op)]:  # or else what is known of the first lane is not true of the others
+            alignment = op.alignment or accesses.default_alignment(b, stored)
+        attributes["alignment"] = ir.IntegerAttr(alignment, ir.i32)
     if isinstance(op, _Read):
-        b.define(
-            op, resize(b, b(cls.create([pointer, mask, resize(b, value, stored)], [stored], attributes)), value.type)
-        )
+        loaded = b(cls.create([pointer, mask, resize(b, value, stored)], [stored], attributes))
+        b.define(op, resize(b, loaded, value.type))
     else:
         b.replace(op, cls.create([resize(b, value, stored), pointer, mask], (), attributes))
 

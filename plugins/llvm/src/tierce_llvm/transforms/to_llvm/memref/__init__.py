@@ -1,0 +1,1 @@
+"""`ToLLVM` for memref."""

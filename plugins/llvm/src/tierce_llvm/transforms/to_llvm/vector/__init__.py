@@ -1,0 +1,1 @@
+"""`ToLLVM` for the ops of vector that `lower-vector` leaves."""
