@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import tierce
-from tierce.testing.commands import run_command
 from tierce_llvm.dialects import llvm
 
 INTEGERS, FLOATS, MASK = "vector<4xi32>", "vector<4xf32>", "vector<4xi1>"
@@ -35,6 +34,11 @@ def in_memory(text, result=INTEGERS):
     llvm.store %b, %q : {INTEGERS}, !llvm.ptr
     """
     return start + text + ("" if "%r =" in text else f"\n%r = llvm.load %p : !llvm.ptr -> {INTEGERS}"), result
+
+
+def of_nans(classes):
+    nans = f"%n = llvm.mlir.constant(dense<[0x7FA00000, 0x7FC00000, 0xFF800001, 1.0]> : {FLOATS}) : {FLOATS}"
+    return f'{nans}\n%r = "llvm.intr.is.fpclass"(%n) <{{bit = {classes} : i32}}> : ({FLOATS}) -> {MASK}', MASK
 
 
 def cases():
@@ -73,6 +77,8 @@ def cases():
     yield "ctlz", *intrinsic("ctlz", "%a", INTEGERS, "<{is_zero_poison = false}>")
     yield "abs", *intrinsic("abs", "%a", INTEGERS, "<{is_int_min_poison = false}>")
     yield "fpclass", *intrinsic("is.fpclass", "%x", MASK, "<{bit = 8 : i32}>")
+    yield "signalling", *of_nans(1)
+    yield "quiet", *of_nans(2)
     yield "frexp", *member("frexp", "%y", (FLOATS, INTEGERS), 1)
     yield "interleave", *intrinsic("vector.interleave2", "%a, %b", "vector<8xi32>")
     shape = "{lhs_rows = 2 : i32, lhs_columns = 2 : i32, rhs_columns = 2 : i32}"
@@ -105,10 +111,8 @@ CASES = {name: (text, type) for name, text, type in cases()}
 
 def test_ops_agree():
     parameters = ", ".join(f"{name}: {type}" for name, (type, _) in INPUTS.items())
-    types, call = (
-        [type for _, type in CASES.values()],
-        f"({', '.join(INPUTS)}) : ({INTEGERS}, {INTEGERS}, {FLOATS}, {FLOATS})",
-    )
+    types = [type for _, type in CASES.values()]
+    call = f"({', '.join(INPUTS)}) : ({', '.join(type for type, _ in INPUTS.values())})"
     lines = [
         f"func.func @f{i}({parameters}) -> {type} {{\n{text}\nreturn %r : {type}\n}}"
         for i, (text, type) in enumerate(CASES.values())
@@ -122,52 +126,15 @@ def test_ops_agree():
         np.testing.assert_allclose(one, other, rtol=1e-6 * (other.dtype.kind == "f"), err_msg=name)
 
 
-GLOBALS = r"""
-llvm.mlir.global internal constant @format("%d %u %5.2f %s%%\0A\00")
-llvm.mlir.global internal constant @word("up\00")
-llvm.mlir.global internal @table(dense<[[1, 2], [-3, 4]]> : tensor<2x2xi32>) : !llvm.array<2 x array<2 x i32>>
-llvm.func @printf(!llvm.ptr, ...) -> i32
-llvm.func @half() -> f64 {
-  %0 = llvm.mlir.constant(0.5) : f64
-  llvm.return %0 : f64
-}
-llvm.func @main() {
-  %format = llvm.mlir.addressof @format : !llvm.ptr
-  %word = llvm.mlir.addressof @word : !llvm.ptr
-  %table = llvm.mlir.addressof @table : !llvm.ptr
-  %half = llvm.mlir.addressof @half : !llvm.ptr
-  %p = llvm.getelementptr %table[0, 1, 0] : (!llvm.ptr) -> !llvm.ptr, !llvm.array<2 x array<2 x i32>>
-  %i = llvm.load %p : !llvm.ptr -> i32
-  %x = llvm.call %half() : !llvm.ptr, () -> f64
-  llvm.call @printf(%format, %i, %i, %x, %word) vararg(!llvm.func<i32 (ptr, ...)>)
-      : (!llvm.ptr, i32, i32, f64, !llvm.ptr) -> i32
-  llvm.return
-}"""
-
-
-def test_globals_function_pointers_and_printf():
-    outcome = run_command(["tierce", "run", "--backend=interp", "--entry-point-result=void"], GLOBALS)
-    assert (outcome.output, outcome.errors) == ("-3 4294967293  0.50 up%\n", "")
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("%q = llvm.getelementptr %p[2] : (!llvm.ptr) -> !llvm.ptr, i32", "out of bounds"),
-        ("llvm.call @free(%p) : (!llvm.ptr) -> ()\n%q = llvm.freeze %p : !llvm.ptr", "after it was freed"),
-        ("%q = llvm.mlir.zero : !llvm.ptr", "null pointer"),
-        ("%q = llvm.freeze %p : !llvm.ptr", "uninitialised"),
-    ],
-)
-def test_stray_pointers_are_errors(text, message):
-    program = f"""llvm.func @malloc(i64) -> !llvm.ptr
-    llvm.func @free(!llvm.ptr)
-    llvm.func @main() -> i32 {{
-      %n = llvm.mlir.constant(8) : i64
-      %p = llvm.call @malloc(%n) : (i64) -> !llvm.ptr
-      {text}
-      %r = llvm.load %q : !llvm.ptr -> i32
-      llvm.return %r : i32
-    }}"""
-    with pytest.raises(tierce.Error, match=message):
-        tierce.compile(program, "interp")()
+@pytest.mark.parametrize("width", [1, 2, 13, 32, 64])
+def test_leading_zeros_without_the_intrinsic(width):
+    numbers = sorted({0, *(1 << bit for bit in range(width)), *((2 << bit) - 1 for bit in range(width))})
+    narrow, wide = f"vector<{len(numbers)}xi{width}>", f"vector<{len(numbers)}xi64>"
+    module = tierce.parse(f"""func.func @main() -> {wide} {{
+      %0 = arith.constant dense<{numbers}> : {narrow}
+      %1 = math.ctlz %0 : {narrow}
+      %2 = arith.{"bitcast" if width == 64 else "extui"} %1 : {narrow} to {wide}
+      return %2 : {wide} }}""")
+    tierce.run_pipeline(module, "convert-math-to-funcs{convert-ctlz}")
+    for backend in ("interp", "cpu"):
+        assert tierce.compile(str(module), backend)().tolist() == [width - number.bit_length() for number in numbers]

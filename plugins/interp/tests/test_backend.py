@@ -7,10 +7,12 @@ import tierce
 from tierce import plugins
 from tierce.backend import Options
 from tierce.declare import traits
-from tierce_interp import library, manifest
+from tierce_interp import manifest
 from tierce_interp.evaluation import Evaluate, Frame, Program, thread
 
-DIALECTS = sorted({extension.dialect for extension in manifest.tierce_extensions()})
+DIALECTS = sorted(
+    {extension.dialect for extension in manifest.tierce_extensions() if extension.interface == "evaluate"}
+)
 DECLARATIVE = {"tensor.parallel_insert_slice", "llvm.mlir.global_ctors", "llvm.mlir.global_dtors"}
 MACHINE_CODE = {"llvm.inline_asm", "llvm.call_intrinsic"}
 
@@ -63,13 +65,6 @@ def test_recursion_is_not_limited_by_python():
     ^end(%r: i32):
       return %r : i32 }"""
     assert tierce.compile(text, "interp")(40_000) == 40_000 * 40_001 // 2
-
-
-def test_a_plugin_provides_a_function():
-    library.provides("test_triple", r"\(i32\) -> i32")(lambda frame, x: 3 * x)
-    text = """func.func private @test_triple(i32) -> i32
-    func.func @main(%x: i32) -> i32 { %r = call @test_triple(%x) : (i32) -> i32 return %r : i32 }"""
-    assert tierce.compile(text, "interp")(5) == 15
 
 
 def test_threads_can_meet_at_a_barrier_inside_calls_and_loops(capsys):

@@ -47,6 +47,8 @@ FAULTS = [
     ("%g = memref.get_global @table : memref<4xf32>\nmemref.copy %m, %g : memref<4xf32> to memref<4xf32>", "constant"),
     (LOAD + "%y = arith.addf %x, %one : f32\nvector.print %y : f32", "uninitialised"),
     (LOAD + "%y = arith.cmpf olt, %x, %one : f32\nscf.if %y {}", "uninitialised"),
+    ("%p = ub.poison : memref<f32>\n%x = memref.load %p[] : memref<f32>", "poison"),
+    ("%p = ub.poison : memref<4xf32>\nlinalg.fill ins(%one : f32) outs(%p : memref<4xf32>)", "poison"),
     ("call @missing() : () -> ()", "@missing, which has no body"),
     ("%i = arith.constant 1 : i32\ncall @printF32(%i) : (i32) -> ()", "does not have the type (i32) -> ()"),
 ]

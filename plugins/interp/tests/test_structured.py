@@ -5,7 +5,7 @@ import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
 import tierce
-from tierce_interp.ops import structured
+from tierce_interp.ops.linalg import structured
 
 RANDOM = np.random.default_rng(0)
 
@@ -51,7 +51,7 @@ def test_strict_sums_keep_their_order():
 
 @pytest.mark.parametrize("fewest", [1, 10**9])
 def test_arrays_and_points_agree_on_an_ordered_reduction(fewest, monkeypatch):
-    monkeypatch.setattr(structured, "_FEWEST_IN_SECTION", fewest)
+    monkeypatch.setattr(structured, "FEWEST_IN_SECTION", fewest)
     source, other, expected = normal(7, 6), normal(3), normal(6)
     body = """%r = linalg.generic {iterator_types = ["reduction", "parallel"], indexing_maps = [
         affine_map<(k, i) -> (k, 5 - i)>, affine_map<(k, i) -> ((k + i) mod 3)>, affine_map<(k, i) -> (i)>]}

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import sys
 import weakref
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
@@ -18,10 +17,10 @@ from tierce.builtin import Module
 from tierce.diagnostics import Error, Location
 from tierce.pickling import Picklable
 from tierce_interp import values
+from tierce_interp.elementwise.integers import integers
 from tierce_interp.evaluation import Evaluate, Frame, Lifetime, Program, finish
-from tierce_interp.integers import integers
-from tierce_interp.memory import Allocation, Cells, MemRef, extent, row_major
-from tierce_interp.values import Array
+from tierce_interp.memory import MemRef
+from tierce_interp.memory.arguments import borrow
 
 
 class Interpreter(Backend):
@@ -43,7 +42,7 @@ class Interpreted(Picklable):
 
     def __init__(self, module: Module, entry: EntryPoint, options: Options) -> None:
         for type in entry.signature.inputs + entry.signature.results:
-            if isinstance(ir.element_type(type), ir.MemRefType | ir.UnrankedMemRefType):
+            if isinstance(ir.element_type(type), values.MEMREF_TYPES):
                 raise Error(f"@{entry.name} takes or gives a {type}, which no array can stand for", entry.location)
         self._entry = entry
         self._function = find_function(module, entry.name)
@@ -65,15 +64,17 @@ class Interpreted(Picklable):
             arguments = []
             for position, type in enumerate(entry.signature.inputs):
                 value = entry.constants[position] if position in entry.constants else next(checked)
-                if isinstance(type, ir.MemRefType | ir.UnrankedMemRefType):
+                if isinstance(type, values.MEMREF_TYPES):
                     array = stack.enter_context(writable(entry, position, value, contiguous=False))
-                    arguments.append(stack.enter_context(_borrow(array, type, entry.location)))
+                    arguments.append(stack.enter_context(borrow(array, type, entry.location)))
                 else:
                     arguments.append(_accept(value, type))
             returned = finish(frame.scope(self._function.body, arguments))
             results = [self._hand_over(frame, position, value) for position, value in enumerate(returned)]
         self.leaks = [allocation.location for allocation in frame.heap]
-        return tuple(results) if len(results) > 1 else results[0] if results else None
+        if len(results) > 1:
+            return tuple(results)
+        return results[0] if results else None
 
     def _hand_over(self, frame: Frame, position: int, value: Any) -> Any:
         type = self._entry.signature.results[position]
@@ -108,31 +109,3 @@ def _accept(value: Any, type: ir.Type) -> Any:
     if isinstance(element, ir.IntegerType):
         value = integers(element).wrap(value)
     return values.as_type(value, type)
-
-
-def _in_place(array: Array, type: ir.Type, allocation: Allocation) -> MemRef | None:
-    """The caller's own memory as a memref, if its strides are such as the type admits."""
-    lanes, sizes = values.lanes_of(type), values.shape_of(array, type)
-    if array.flags.c_contiguous:
-        flat, strides = array.reshape(-1, *lanes), row_major(sizes)
-    elif (
-        isinstance(type, ir.MemRefType) and not lanes and all(s > 0 and s % array.itemsize == 0 for s in array.strides)
-    ):
-        strides = tuple(stride // array.itemsize for stride in array.strides)
-        flat = values.strided_view(array, (len(extent(0, sizes, strides)),), (array.itemsize,))
-    else:
-        return None
-    storage = Cells(flat, Cells.empty(flat.shape, flat.dtype).known)
-    storage.known[...] = storage.full
-    memref = MemRef(allocation, storage, 0, sizes, strides)
-    return memref if memref.fits(type) else None
-
-
-@contextmanager
-def _borrow(array: Array, type: ir.Type, location: Location | None) -> Iterator[MemRef]:
-    allocation = Allocation("argument", location)
-    if memref := _in_place(array, type, allocation):
-        yield memref
-    else:
-        yield (memref := MemRef.holding(allocation, array, type))
-        array[...] = memref.cells().data

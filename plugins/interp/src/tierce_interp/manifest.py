@@ -2,23 +2,16 @@
 
 from tierce.manifest import Entry, Extension, hookimpl
 
-_MODULES = {
-    "builtin": ["builtin"],
-    "func": ["func"],
-    "cf": ["cf"],
-    "ub": ["ub"],
-    "arith": ["arith"],
-    "math": ["math"],
-    "index": ["index"],
-    "scf": ["scf"],
-    "affine": ["affine"],
-    "memref": ["memref"],
-    "tensor": ["tensor"],
-    "bufferization": ["bufferization"],
-    "vector": ["vector", "vector_memory", "vector_reductions"],
-    "linalg": ["structured", "linalg", "winograd"],
-    "llvm": ["llvm"],
+_OPS = {
+    **{dialect: [dialect] for dialect in ("builtin", "func", "cf", "scf", "affine", "arith", "math", "index", "ub")},
+    **{dialect: [dialect] for dialect in ("tensor", "bufferization")},
+    "linalg": ["linalg.packing", "linalg.softmax", "linalg.structured", "linalg.winograd"],
+    "llvm": ["llvm.arithmetic", "llvm.control", "llvm.intrinsics", "llvm.memory"],
+    "memref": ["memref.buffers", "memref.views"],
+    "vector": ["vector.lanes", "vector.masks", "vector.memory", "vector.printing", "vector.reductions"],
 }
+"""For each dialect, the modules of `ops` that evaluate it."""
+_LIBRARIES = ("libc", "libm", "random", "runner")
 
 
 @hookimpl
@@ -28,8 +21,9 @@ def tierce_backends() -> list[Entry]:
 
 @hookimpl
 def tierce_extensions() -> list[Extension]:
-    return [
+    evaluations = [
         Extension("evaluate", dialect, f"tierce_interp.ops.{module}")
-        for dialect, modules in _MODULES.items()
+        for dialect, modules in _OPS.items()
         for module in modules
     ]
+    return evaluations + [Extension("library", "func", f"tierce_interp.library.{module}") for module in _LIBRARIES]

@@ -21,8 +21,9 @@ from tierce.ir.arrays import dtype_of
 Array = NDArray[Any]
 Shape = tuple[int, ...]
 
-HELD_AS: dict[type[ir.Type], ir.Type] = {}
-"""For a dialect's own class of types, the type of the numbers that stand for its values."""
+_USER_DEFINED = 2  # numpy's `isbuiltin` for the dtypes of other libraries
+
+MEMREF_TYPES = ir.MemRefType, ir.UnrankedMemRefType
 
 
 class Partial:
@@ -44,26 +45,41 @@ class Partial:
     def _refuse(self, *_: Any, **__: Any) -> NoReturn:
         raise Error("depends on a value that is uninitialised or poison")
 
+    def __getattr__(self, name: str) -> NoReturn:
+        """An undefined memref has no sizes or elements to ask for."""
+        if not name.startswith("_") and self.data.dtype.hasobject:
+            self._refuse()
+        raise AttributeError(name)
+
     __bool__ = __index__ = __int__ = __float__ = __array__ = __neg__ = __and__ = __rand__ = _refuse
     __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __lt__ = __le__ = __gt__ = __ge__ = _refuse
     __floordiv__ = __rfloordiv__ = __mod__ = __rmod__ = __eq__ = __ne__ = _refuse
 
 
+def as_number(type: ir.Type) -> ir.Type:
+    """A pointer is held as its address. It is known by its text, so that other programs need not load its dialect."""
+    return ir.i64 if str(type).startswith("!llvm.ptr") else type
+
+
 @cache
 def storage_dtype(type: ir.Type) -> np.dtype[Any]:
     """The dtype of the array for a value. Wide integers and memrefs are Python objects."""
-    if isinstance(type, ir.MemRefType | ir.UnrankedMemRefType):
+    if isinstance(type, MEMREF_TYPES):
         return np.dtype(object)
     if (element := ir.element_type(type)) is not type:
         return storage_dtype(element)
-    type = HELD_AS.get(type.__class__, type)
+    type = as_number(type)
     return np.dtype(object) if isinstance(type, ir.IntegerType) and type.width > 64 else dtype_of(type)
+
+
+def vector_shape(type: ir.Type) -> Shape:
+    """That of a scalar is empty."""
+    return type.shape if isinstance(type, ir.VectorType) else ()
 
 
 def lanes_of(type: ir.Type) -> Shape:
     """The axes that the elements of a tensor or a memref add to its array."""
-    element = ir.element_type(type)
-    return element.shape if isinstance(element, ir.VectorType) else ()
+    return vector_shape(ir.element_type(type))
 
 
 def shape_of(value: Any, type: ir.Type) -> Shape:
@@ -180,6 +196,12 @@ def replace(array: Any, index: Any, part: Any) -> Any:
     return move(assign, array, part)
 
 
+def shuffle(type: ir.VectorType, first: Any, second: Any, mask: Sequence[int]) -> Any:
+    """The vector of this type whose rows `mask` picks from two that lie end to end. -1 picks poison."""
+    poison = undefined(type, (1, *type.shape[1:]))
+    return move(lambda *parts: np.concatenate(np.atleast_1d(*parts))[list(mask)], first, second, poison)
+
+
 def select(condition: Any, chosen: Any, otherwise: Any) -> Any:
     """Of arrays. What is not chosen may be unknown."""
     flags = data_of(condition)
@@ -223,6 +245,6 @@ def assemble(elements: Sequence[Any], type: ir.ShapedType) -> Any:
 
 def strided_view(array: Array, shape: Sequence[int], strides: Sequence[int]) -> Array:
     """numpy's `as_strided`, which by itself loses the dtypes of ml_dtypes."""
-    if array.dtype.isbuiltin == 2:
+    if array.dtype.isbuiltin == _USER_DEFINED:
         return as_strided(array.view(f"u{array.itemsize}"), shape, strides).view(array.dtype)
     return as_strided(array, shape, strides)

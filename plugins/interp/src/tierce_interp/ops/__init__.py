@@ -1,1 +1,1 @@
-"""What the ops of each dialect compute. The manifest names these modules; nothing else imports them all."""
+"""What the ops of each dialect compute. The manifest names these modules."""

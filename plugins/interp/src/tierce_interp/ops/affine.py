@@ -11,11 +11,12 @@ import numpy as np
 
 from tierce import ir
 from tierce.diagnostics import Error
-from tierce_interp import transfers, values
+from tierce_interp import values
 from tierce_interp.elementwise import apply
+from tierce_interp.elementwise.integers import integers
 from tierce_interp.evaluation import Frame, Running, evaluates
-from tierce_interp.integers import integers
-from tierce_interp.ops.memref import atomic_combination, copy_elements
+from tierce_interp.indexing import transfers
+from tierce_interp.ops.memref.buffers import atomic_combination, copy_elements, no_effect
 from tierce_interp.ops.scf import steps
 from tierce_std.dialects import affine
 
@@ -23,7 +24,7 @@ _wrap = integers(ir.index).wrap
 
 
 def _check_divisor(divisor: Any) -> None:
-    if divisor <= 0 if isinstance(divisor, int) else np.any(divisor <= 0):
+    if (divisor <= 0) if isinstance(divisor, int) else np.any(divisor <= 0):
         raise Error("divides by zero" if np.min(divisor) == 0 else f"divides by {np.min(divisor)}, which is negative")
 
 
@@ -96,7 +97,7 @@ def _identity(kind: str, type: ir.Type) -> Any:
         sign = integers(element).sign
         number = {"muli": 1, "andi": -1, "minu": -1, "maxs": -sign, "mins": sign - 1}.get(kind, 0)
     scalar = values.as_array(values.constant(ir.number_attr(number, element)), element)
-    return values.as_type(values.broadcast(scalar, getattr(type, "shape", ())), type)
+    return values.as_type(values.broadcast(scalar, values.vector_shape(type)), type)
 
 
 @evaluates("affine.parallel")
@@ -137,9 +138,7 @@ def _vector_store(op: affine.VectorStore, frame: Frame) -> None:
     transfers.store(frame[op.memref], _at(frame, op.map, op.indices), frame[op.value])
 
 
-@evaluates("affine.prefetch", "affine.dma_wait")
-def _nothing(op: ir.Operation, frame: Frame) -> None:
-    """A hint has no effect, and a transfer ends as soon as it starts."""
+evaluates("affine.prefetch", "affine.dma_wait")(no_effect)
 
 
 @evaluates("affine.dma_start")

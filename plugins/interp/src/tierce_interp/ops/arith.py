@@ -8,15 +8,16 @@ from typing import Any
 import numpy as np
 
 from tierce import ir
-from tierce_interp import floats, integers, values
-from tierce_interp.elementwise import binary, check_shapes, elementwise, mnemonic
+from tierce_interp import values
+from tierce_interp.elementwise import binary, check_shapes, elementwise, floats, integers, mnemonic
+from tierce_interp.elementwise.integers import Kernel, by_element
 from tierce_interp.evaluation import Frame, Step, evaluates, prepares
-from tierce_interp.integers import Kernel, by_element
+from tierce_interp.memory import MemRef
 from tierce_std.dialects import arith
 
 
 @prepares("arith.constant", batched=True)
-def _constant(op: ir.Operation) -> Step:
+def constant(op: ir.Operation) -> Step:
     value = values.constant(op.attributes["value"])
     return lambda frame: value
 
@@ -95,15 +96,15 @@ def _bitcast(op: ir.Operation, source: ir.Type, result: ir.Type) -> Kernel:
 
 
 def _refuse_memrefs(op: ir.Operation) -> None:
-    if isinstance(op.result.type, ir.MemRefType | ir.UnrankedMemRefType):
+    if isinstance(op.result.type, values.MEMREF_TYPES):
         raise op.error("has no meaning at run time on a memref")
 
 
 @evaluates("arith.select", batched=True)
-def _select(op: ir.Operation, frame: Frame) -> Any:
+def select(op: ir.Operation, frame: Frame) -> Any:
     condition, chosen, otherwise = op.operands
     flag, type = frame[condition], op.result.type
-    if isinstance(flag, int) or isinstance(type, ir.MemRefType | ir.UnrankedMemRefType):
+    if isinstance(flag, int) or isinstance(frame[chosen], MemRef | tuple):
         return frame[chosen if flag else otherwise]
     check_shapes(op, frame)
     return values.as_type(values.select(flag, frame.array(chosen), frame.array(otherwise)), type)

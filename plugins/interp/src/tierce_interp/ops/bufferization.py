@@ -5,8 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 from tierce import ir
-from tierce_interp import slices, values
+from tierce_interp import values
 from tierce_interp.evaluation import Frame, evaluates
+from tierce_interp.indexing import slices
 from tierce_interp.memory import MemRef
 from tierce_tensor.dialects import bufferization
 
@@ -41,7 +42,7 @@ def _to_buffer(op: bufferization.ToBuffer, frame: Frame) -> MemRef:
 @evaluates("bufferization.materialize_in_destination")
 def _materialize(op: bufferization.MaterializeInDestination, frame: Frame) -> Any:
     values.check_same_shape(frame.shape(op.source), frame.shape(op.dest))
-    return frame[op.source] if op.results else frame[op.dest].write(frame[op.source])
+    return frame.deliver(op.dest, frame[op.source])
 
 
 @evaluates("bufferization.dealloc")

@@ -4,7 +4,8 @@ from typing import Any
 
 from tierce import ir
 from tierce.diagnostics import Error
-from tierce_interp import integers, values
+from tierce_interp import values
+from tierce_interp.elementwise import integers
 from tierce_interp.evaluation import Frame, evaluates
 
 
@@ -20,7 +21,7 @@ def _same_bits(one: ir.Type, other: ir.Type) -> bool:
         all(isinstance(element, ir.IntegerType | ir.IndexType) for element in elements)
         and ir.bit_width(one) == ir.bit_width(other)
         and ir.with_element(one, elements[1]) is other
-        and not isinstance(one, ir.MemRefType | ir.UnrankedMemRefType)
+        and not isinstance(one, values.MEMREF_TYPES)
     )
 
 

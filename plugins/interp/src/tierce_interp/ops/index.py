@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from tierce import ir
-from tierce_interp import integers, values
-from tierce_interp.elementwise import elementwise, mnemonic
-from tierce_interp.evaluation import Frame, evaluates
-from tierce_interp.integers import Kernel
+from tierce_interp.elementwise import elementwise, integers, mnemonic
+from tierce_interp.elementwise.integers import Kernel
+from tierce_interp.evaluation import Frame, evaluates, prepares
+from tierce_interp.ops.arith import constant
 from tierce_std.dialects import index
 
 
@@ -25,9 +25,7 @@ def _cast(op: ir.Operation, source: ir.Type, result: ir.Type) -> Kernel:
     return integers.convert(source, result, signed=op.name.endswith("s"))
 
 
-@evaluates("index.constant", "index.bool.constant", batched=True)
-def _constant(op: ir.Operation, frame: Frame) -> object:
-    return values.constant(op.attributes["value"])
+prepares("index.constant", "index.bool.constant", batched=True)(constant)
 
 
 @evaluates("index.sizeof", batched=True)

@@ -9,10 +9,9 @@ import numpy as np
 
 from tierce import ir
 from tierce.diagnostics import Error
-from tierce_interp import floats
-from tierce_interp.elementwise import elementwise, mnemonic
-from tierce_interp.functions import FUNCTIONS
-from tierce_interp.integers import Kernel, by_element, integers
+from tierce_interp.elementwise import elementwise, floats, mnemonic
+from tierce_interp.elementwise.functions import FUNCTIONS
+from tierce_interp.elementwise.integers import Kernel, by_element, integers
 
 BIT_COUNTS: dict[str, Callable[[int, int], int]] = {
     "ctlz": lambda bits, width: width - bits.bit_length(),
@@ -33,7 +32,7 @@ def _sincos(op: ir.Operation, source: ir.Type, result: ir.Type) -> Kernel:
 
 @elementwise("math.isnormal")
 def _is_normal(op: ir.Operation, source: ir.FloatType, result: ir.Type) -> Kernel:
-    smallest = 2.0 ** (1 - source.format.bias)
+    smallest = floats.smallest_normal(source)
     return lambda x: np.isfinite(x) & (abs(floats.widen(x)) >= smallest)
 
 

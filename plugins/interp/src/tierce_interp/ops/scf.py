@@ -9,8 +9,8 @@ from typing import Any
 from tierce import ir
 from tierce.diagnostics import Error
 from tierce.interfaces import Interface
+from tierce_interp.elementwise.integers import integers
 from tierce_interp.evaluation import Frame, Running, evaluates, located
-from tierce_interp.integers import integers
 from tierce_interp.memory import Cells
 from tierce_std.dialects import scf
 

@@ -9,10 +9,11 @@ import numpy as np
 
 from tierce import ir
 from tierce.diagnostics import Error
-from tierce_interp import floats, slices, values
-from tierce_interp.elementwise import elementwise
+from tierce_interp import values
+from tierce_interp.elementwise import elementwise, floats
+from tierce_interp.elementwise.integers import Kernel
 from tierce_interp.evaluation import Frame, evaluates, is_batched
-from tierce_interp.integers import Kernel
+from tierce_interp.indexing import slices
 from tierce_interp.memory import Cells
 from tierce_interp.ops.scf import Contribution
 from tierce_tensor.dialects import tensor

@@ -16,5 +16,5 @@ def _poison(op: ir.Operation, frame: Frame) -> Any:
 
 
 @evaluates("ub.unreachable")
-def _unreachable(op: ir.Operation, frame: Frame) -> None:
+def unreachable(op: ir.Operation, frame: Frame) -> None:
     raise Error("was reached")

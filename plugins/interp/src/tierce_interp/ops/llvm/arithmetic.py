@@ -6,13 +6,12 @@ import operator
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from tierce import ir
-from tierce_interp import floats, integers, values
-from tierce_interp.elementwise import binary, elementwise, mnemonic
+from tierce_interp import values
+from tierce_interp.elementwise import binary, elementwise, floats, integers, mnemonic
+from tierce_interp.elementwise.integers import Kernel
 from tierce_interp.evaluation import Frame, Step, evaluates, prepares
-from tierce_interp.integers import Kernel
+from tierce_interp.ops.arith import select
 from tierce_interp.ops.llvm import layout
 from tierce_llvm.dialects import llvm
 
@@ -43,7 +42,7 @@ def _binary(op: ir.Operation, source: ir.Type, result: ir.Type) -> Kernel:
 
 
 elementwise("llvm.fneg")(lambda op, source, result: operator.neg)
-elementwise("llvm.icmp")(lambda op, source, result: integers.compare(op.predicate, layout.as_number(source)))
+elementwise("llvm.icmp")(lambda op, source, result: integers.compare(op.predicate, values.as_number(source)))
 elementwise("llvm.fcmp")(lambda op, source, result: floats.compare(op.predicate.removeprefix("_")))
 elementwise("llvm.sitofp", "llvm.uitofp")(
     lambda op, source, result: floats.from_integer(source, result, "sitofp" in op.name)
@@ -53,7 +52,7 @@ elementwise("llvm.fptosi", "llvm.fptoui")(lambda op, source, result: floats.to_i
 
 @elementwise("llvm.sext", "llvm.zext", "llvm.trunc", "llvm.inttoptr", "llvm.ptrtoint", "llvm.addrspacecast")
 def _resize(op: ir.Operation, source: ir.Type, result: ir.Type) -> Kernel:
-    return integers.convert(layout.as_number(source), layout.as_number(result), signed=op.name == "llvm.sext")
+    return integers.convert(values.as_number(source), values.as_number(result), signed=op.name == "llvm.sext")
 
 
 @elementwise("llvm.fpext", "llvm.fptrunc")
@@ -67,12 +66,7 @@ def _bitcast(op: llvm.Bitcast, frame: Frame) -> Any:
     return layout.decode(cells, op.result.type)
 
 
-@evaluates("llvm.select")
-def _select(op: llvm.Select, frame: Frame) -> Any:
-    flag, type = frame[op.condition], op.result.type
-    if isinstance(flag, int) or isinstance(type, layout.Aggregate):
-        return frame[op.true_value if flag else op.false_value]
-    return values.as_type(values.select(flag, frame.array(op.true_value), frame.array(op.false_value)), type)
+evaluates("llvm.select")(select)
 
 
 def _frozen(value: Any, type: ir.Type) -> Any:
@@ -106,8 +100,7 @@ def _insert_element(op: llvm.InsertElement, frame: Frame) -> Any:
 
 @evaluates("llvm.shufflevector")
 def _shuffle(op: llvm.ShuffleVector, frame: Frame) -> Any:
-    poison = values.undefined(op.v1.type, (1,))  # last, where -1 picks it
-    return values.move(lambda *parts: np.concatenate(parts)[list(op.mask)], frame[op.v1], frame[op.v2], poison)
+    return values.shuffle(op.result.type, frame[op.v1], frame[op.v2], op.mask)
 
 
 @evaluates("llvm.extractvalue")

@@ -6,20 +6,28 @@ from collections.abc import Sequence
 
 from tierce import ir
 from tierce.diagnostics import Error
+from tierce.dialect import FunctionLike
 from tierce.ir.symbols import lookup
 from tierce_interp.evaluation import Frame, Lifetime, Running, Step, evaluates, prepares
-from tierce_interp.ops import cf, func
-from tierce_interp.pointers import space_of
+from tierce_interp.ops import cf, func, ub
 from tierce_llvm.dialects import llvm
 
 prepares("llvm.br")(cf.branch)
 prepares("llvm.cond_br")(cf.conditional_branch)
 prepares("llvm.switch")(cf.switch)
+evaluates("llvm.unreachable")(ub.unreachable)
 
 
-@evaluates("llvm.unreachable")
-def _unreachable(op: ir.Operation, frame: Frame) -> None:
-    raise Error("was reached")
+def _pointed_at(op: llvm.Call, frame: Frame) -> FunctionLike:
+    """The function of an indirect call, whose type no verifier could check."""
+    function = frame.program.addresses.functions.get(int(frame[op.operands[0]]))
+    if function is None:
+        raise Error("calls through a pointer that leads to no function")
+    inputs, results = function.signature.inputs, function.signature.results
+    given = tuple(value.type for value in op.arguments)
+    if given[: len(inputs)] != inputs or (op.results and (op.result.type,) != results):
+        raise Error(f"calls @{function.sym_name}, whose type is {function.signature}, as a function of another type")
+    return function
 
 
 @prepares("llvm.call")
@@ -27,10 +35,7 @@ def _call(op: llvm.Call) -> Step:
     arguments, callee = op.arguments, op.callee and func.function_named(op, "callee")
 
     def step(frame: Frame) -> Running:
-        function = callee or space_of(frame).functions.get(int(frame[op.operands[0]]))
-        if function is None:
-            raise Error("calls through a pointer that leads to no function")
-        return func.invoke(op, frame, function, frame.all(arguments))
+        return func.invoke(op, frame, callee or _pointed_at(op, frame), frame.all(arguments))
 
     return step
 

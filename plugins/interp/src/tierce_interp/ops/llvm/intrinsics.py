@@ -10,10 +10,11 @@ import numpy as np
 
 from tierce import ir
 from tierce.diagnostics import Error
-from tierce_interp import floats, library, values
-from tierce_interp.elementwise import apply, combine, elementwise, mnemonic
-from tierce_interp.evaluation import Frame, evaluates, prepares
-from tierce_interp.integers import Kernel, by_element, integers
+from tierce_interp import values
+from tierce_interp.elementwise import apply, combine, elementwise, floats
+from tierce_interp.elementwise.integers import Kernel, by_element, integers
+from tierce_interp.evaluation import Frame, Step, evaluates, prepares
+from tierce_interp.library.libm import LIBM
 from tierce_interp.ops import math
 from tierce_interp.ops.llvm.arithmetic import BINARY
 from tierce_llvm.dialects import llvm
@@ -23,17 +24,19 @@ def _names(*names: str) -> list[str]:
     return [f"llvm.intr.{name}" for each in names for name in each.split()]
 
 
-def _short(op: ir.Operation) -> str:
+def _intrinsic(op: ir.Operation) -> str:
+    """The key of an op in `llvm.INTRINSICS`."""
     return op.name.removeprefix("llvm.intr.")
 
 
+_FAR = 9999  # an exponent beyond that of any float, which numpy's ldexp still takes
 _FLOATS: dict[str, Kernel] = {
-    **{name: kernel for name, kernel in library.LIBM.items() if name in llvm.INTRINSICS},
+    **{name: kernel for name, kernel in LIBM.items() if name in llvm.INTRINSICS},
     "fmuladd": floats.fma,
     "exp10": floats.precisely(lambda x: np.power(10.0, x)),
-    "ldexp": lambda x, power: floats.narrow(np.ldexp(floats.widen(x), np.clip(power, -9999, 9999)), x.dtype),
+    "ldexp": lambda x, power: floats.narrow(np.ldexp(floats.widen(x), np.clip(power, -_FAR, _FAR)), x.dtype),
 }
-elementwise(*_names(*_FLOATS))(lambda op, source, result: _FLOATS[_short(op)])
+elementwise(*_names(*_FLOATS))(lambda op, source, result: _FLOATS[_intrinsic(op)])
 elementwise(*_names("powi"))(math.float_power)
 
 # Formulas on the width and on operands that are read unsigned.
@@ -50,14 +53,15 @@ _EXACT: dict[str, Kernel] = {"add": operator.add, "sub": operator.sub, "mul": op
 
 @elementwise(*_names(*_BITS))
 def _bits(op: ir.Operation, source: ir.Type, result: ir.Type) -> Kernel:
-    kind, formula = integers(source), _BITS[_short(op)]
+    llvm.check_signature(op)
+    kind, formula = integers(source), _BITS[_intrinsic(op)]
     each = by_element(lambda *operands: formula(kind.width, *operands))
     return lambda *operands: kind.wrap(each(*map(kind.unsigned, operands)))
 
 
 def _exact(op: ir.Operation, type: ir.Type) -> tuple[Kernel, int, int]:
     """For `sadd.sat` and its like: the result at no limited width, and the least and greatest that the type holds."""
-    kind, name = integers(type), _short(op)
+    kind, name = integers(type), _intrinsic(op)
     read, formula = kind.reader(name[0] == "s"), by_element(_EXACT.get(name[1:4], lambda a, b: a << b % kind.width))
     low = -kind.sign if name[0] == "s" else 0
     return lambda a, b: formula(read(a), read(b)), low, low + kind.mask
@@ -84,30 +88,37 @@ def _overflowing(op: ir.Operation, frame: Frame) -> Any:
 
 @elementwise(*_names("scmp ucmp"))
 def _three_way(op: ir.Operation, source: ir.Type, result: ir.Type) -> Kernel:
-    read, order = integers(source).reader(_short(op) == "scmp"), by_element(lambda a, b: (a > b) - (a < b))
+    read, order = integers(source).reader(_intrinsic(op) == "scmp"), by_element(lambda a, b: (a > b) - (a < b))
     return lambda a, b: integers(result).wrap(order(read(a), read(b)))
 
 
 @elementwise(*_names("lround llround lrint llrint"))
 def _round_to_integer(op: ir.Operation, source: ir.Type, result: ir.Type) -> Kernel:
-    return lambda x: floats.to_integer(result, True)(library.LIBM[_short(op).lstrip("l")](x))
+    return lambda x: floats.to_integer(result, True)(LIBM[_intrinsic(op).lstrip("l")](x))
 
 
 @elementwise(*_names("is.fpclass"))
 def _is_of_class(op: Any, source: ir.FloatType, result: ir.Type) -> Kernel:
+    """The bits of the mask stand for signalling NaNs, quiet ones, and then the classes from -inf up to +inf."""
+    bits_of = floats.bitcast(source, ir.IntegerType(source.width))
+    quiet_bit, negative_zero, positive_zero = source.format.mantissa_bits - 1, 5, 6
+
     def kernel(value: Any) -> Any:
-        size, smallest = abs(floats.widen(value)), 2.0 ** (1 - source.format.bias)
+        size, smallest = abs(floats.widen(value)), floats.smallest_normal(source)
         level = np.asarray(size > 0, int) + (size >= smallest) + np.isinf(size)  # zero, subnormal, normal, infinite
-        return op.bit >> np.where(np.isnan(size), 1, np.where(np.signbit(value), 5 - level, 6 + level)) & 1 == 1
+        of_number = np.where(np.signbit(value), negative_zero - level, positive_zero + level)
+        return op.bit >> np.where(np.isnan(size), bits_of(value) >> quiet_bit & 1, of_number) & 1 == 1
 
     return kernel
 
 
 @evaluates(*_names("sincos frexp"))
 def _pair(op: ir.Operation, frame: Frame) -> Any:
+    llvm.check_signature(op)
+
     def kernel(x: Any) -> Any:
-        if _short(op) == "sincos":
-            return library.LIBM["sin"](x), library.LIBM["cos"](x)
+        if _intrinsic(op) == "sincos":
+            return LIBM["sin"](x), LIBM["cos"](x)
         fraction, exponent = np.frexp(floats.widen(x))
         return fraction.astype(x.dtype), exponent.astype(values.storage_dtype(op.result.type.elements[1]))
 
@@ -133,6 +144,7 @@ def _as_matrix(array: Any, rows: int, columns: int) -> Any:
 
 @evaluates(*_names("matrix.multiply"))
 def _multiply(op: Any, frame: Frame) -> Any:
+    llvm.check_signature(op)
     lhs = _as_matrix(frame[op.lhs], op.lhs_rows, op.lhs_columns)
     rhs, type = _as_matrix(frame[op.rhs], op.lhs_columns, op.rhs_columns), op.result.type
     suffix = "f" if isinstance(type.element, ir.FloatType) else "i"
@@ -179,5 +191,11 @@ _OTHERS: dict[str, Callable[..., Any]] = {
     "assume": _assume,
     "trap debugtrap": _trap,
 }
-_BY_NAME = {f"intr.{name}": function for names, function in _OTHERS.items() for name in names.split()}
-prepares(*_names(*_OTHERS))(lambda op: lambda frame: _BY_NAME[mnemonic(op)](op, *frame.all(op.operands)))
+_BY_NAME = {name: function for names, function in _OTHERS.items() for name in names.split()}
+
+
+@prepares(*_names(*_BY_NAME))
+def _other(op: ir.Operation) -> Step:
+    llvm.check_signature(op)
+    function = _BY_NAME[_intrinsic(op)]
+    return lambda frame: function(op, *frame.all(op.operands))

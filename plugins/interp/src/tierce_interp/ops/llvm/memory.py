@@ -13,12 +13,11 @@ from tierce.diagnostics import Error
 from tierce.ir.symbols import lookup
 from tierce_interp import values
 from tierce_interp.elementwise import apply, combine
+from tierce_interp.elementwise.integers import integers
 from tierce_interp.evaluation import Frame, Step, evaluates, finish, prepares
-from tierce_interp.integers import integers
 from tierce_interp.memory import Allocation
 from tierce_interp.ops.llvm import layout
 from tierce_interp.ops.llvm.arithmetic import BINARY
-from tierce_interp.pointers import space_of
 from tierce_llvm.dialects import llvm
 
 _ADDRESSES = integers(ir.i64)
@@ -27,23 +26,19 @@ _ADDRESSES = integers(ir.i64)
 @evaluates("llvm.alloca")
 def _alloca(op: llvm.Alloca, frame: Frame) -> int:
     size = int(frame[op.array_size]) * llvm.size_of(op.elem_type)
-    return space_of(frame).allocate(frame.allocation("stack", op), size, op.alignment or 1)
+    return frame.program.addresses.allocate(frame.allocation("stack", op), size, op.alignment or 1)
 
 
 evaluates("llvm.intr.stacksave")(lambda op, frame: len(frame.stack))
 
 
-@evaluates("llvm.intr.stackrestore")
-def _restore_stack(op: ir.Operation, frame: Frame) -> None:
-    while len(frame.stack) > frame[op.operands[0]]:
-        frame.stack.pop().live = False
+evaluates("llvm.intr.stackrestore")(lambda op, frame: frame.unwind(int(frame[op.operands[0]])))
 
 
-def _address_of(symbol: ir.Operation | None, frame: Frame) -> int:
-    space = space_of(frame)
+def _address_of(symbol: ir.Operation, frame: Frame) -> int:
+    space = frame.program.addresses
     if symbol in space.symbols:
         return space.symbols[symbol]
-    assert symbol is not None
     allocation = Allocation("global", symbol.location)
     if isinstance(symbol, llvm.Alias):
         space.symbols[symbol] = finish(frame.run(symbol.initializer))[0]
@@ -68,6 +63,7 @@ def _address_of(symbol: ir.Operation | None, frame: Frame) -> int:
 @prepares("llvm.mlir.addressof")
 def _symbol_address(op: llvm.AddressOf) -> Step:
     symbol = lookup(op, op.global_name)
+    assert symbol is not None
     return lambda frame: _address_of(symbol, frame)
 
 
@@ -98,14 +94,16 @@ def _element_address(op: llvm.GEP) -> Step:
     return step
 
 
-evaluates("llvm.load")(lambda op, frame: layout.load(space_of(frame), frame[op.addr], op.result.type))
-evaluates("llvm.store")(lambda op, frame: layout.store(space_of(frame), frame[op.addr], op.value.type, frame[op.value]))
+evaluates("llvm.load")(lambda op, frame: layout.load(frame.program.addresses, frame[op.addr], op.result.type))
+evaluates("llvm.store")(
+    lambda op, frame: layout.store(frame.program.addresses, frame[op.addr], op.value.type, frame[op.value])
+)
 evaluates("llvm.fence")(lambda op, frame: None)
 
 
 @evaluates(*[f"llvm.intr.{name}" for name in ("memcpy", "memmove", "memcpy.inline", "memset", "memset.inline")])
 def _bytes(op: Any, frame: Frame) -> None:
-    space, (target, source, *rest) = space_of(frame), frame.sizes(op.operands)
+    space, (target, source, *rest) = frame.program.addresses, frame.sizes(op.operands)
     (space.fill if "memset" in op.name else space.copy)(target, source, rest[0] if rest else op.len.value)
 
 
@@ -130,7 +128,7 @@ _UNSIGNED_UPDATES: dict[str, Callable[[int, int], int]] = {
 
 @evaluates("llvm.atomicrmw")
 def _update(op: llvm.AtomicRMW, frame: Frame) -> Any:
-    space, address, type, new = space_of(frame), frame[op.ptr], op.val.type, frame[op.val]
+    space, address, type, new = frame.program.addresses, frame[op.ptr], op.val.type, frame[op.val]
     old = layout.load(space, address, type)
     if op.bin_op in _UPDATES:
         new = combine(_UPDATES[op.bin_op], type, old, new)
@@ -143,7 +141,7 @@ def _update(op: llvm.AtomicRMW, frame: Frame) -> Any:
 
 @evaluates("llvm.cmpxchg")
 def _compare_and_exchange(op: llvm.AtomicCmpXchg, frame: Frame) -> Any:
-    space, address = space_of(frame), frame[op.ptr]
+    space, address = frame.program.addresses, frame[op.ptr]
     old = layout.load(space, address, op.val.type)
     if matches := old == frame[op.cmp]:
         layout.store(space, address, op.val.type, frame[op.val])
@@ -154,6 +152,7 @@ def _lane_addresses(op: Any, frame: Frame, type: ir.VectorType) -> list[tuple[in
     """Each lane that a masked or strided op moves, with its address."""
     size = llvm.size_of(type.element)
     if "matrix" in op.name:
+        llvm.check_signature(op)
         start, stride = frame[op.data], frame[op.stride]
         return [(i, start + (i // op.rows * stride + i % op.rows) * size) for i in range(type.size)]
     start, lanes = frame[op.address], np.flatnonzero(frame[op.mask]).tolist()
@@ -169,7 +168,7 @@ def _load_lanes(op: ir.Operation, frame: Frame) -> Any:
     type, others = op.result.type, getattr(op, "pass_thru", None)
     vector = frame[others] if others else layout.undefined(type)
     for lane, address in _lane_addresses(op, frame, type):
-        element = values.as_array(layout.load(space_of(frame), address, type.element), type.element)
+        element = values.as_array(layout.load(frame.program.addresses, address, type.element), type.element)
         vector = values.replace(vector, lane, element)
     return vector
 
@@ -179,4 +178,4 @@ def _load_lanes(op: ir.Operation, frame: Frame) -> Any:
 def _store_lanes(op: ir.Operation, frame: Frame) -> None:
     vector = op.operands[0]
     for lane, address in _lane_addresses(op, frame, vector.type):
-        layout.store(space_of(frame), address, vector.type.element, values.take(frame[vector], lane))
+        layout.store(frame.program.addresses, address, vector.type.element, values.take(frame[vector], lane))

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from tierce import ir
-from tierce_interp import transfers, values
+from tierce_interp import values
+from tierce_interp.elementwise.integers import integers
 from tierce_interp.evaluation import Frame, evaluates
-from tierce_interp.integers import integers
+from tierce_interp.indexing import transfers
 from tierce_interp.memory import MemRef
-from tierce_interp.ops.memref import retyped
-from tierce_interp.ops.vector import lane_mask, region_mask
+from tierce_interp.ops.vector.masks import lane_mask, region_mask
 from tierce_interp.values import Array
 from tierce_vector.dialects import vector
 
@@ -87,5 +87,5 @@ def _transfer_write(op: vector.TransferWrite, frame: Frame) -> Any:
 
 @evaluates("vector.type_cast")
 def _type_cast(op: vector.TypeCast, frame: Frame) -> MemRef:
-    source = frame[op.memref]
-    return retyped(source, source.offset, op.result.type, op.result.type.shape)
+    source: MemRef = frame[op.memref]
+    return source.retyped(0, op.result.type, op.result.type.shape)

@@ -14,13 +14,14 @@ from typing import Any
 import numpy as np
 
 from tierce import ir
-from tierce_interp import iteration, values
+from tierce_interp import values
 from tierce_interp.evaluation import Evaluate, Frame, Running, Step, evaluates, is_batched
+from tierce_interp.indexing import iteration
 from tierce_interp.memory import Cells, MemRef
 from tierce_interp.values import Partial, Shape
 from tierce_linalg.dialects import linalg
 
-_FEWEST_IN_SECTION = 4
+FEWEST_IN_SECTION = 4
 """Below this, arrays are slower than scalars."""
 _FEWEST_TO_CONTRACT = 1 << 15
 """Smaller sums keep their order, since that costs little."""
@@ -50,7 +51,7 @@ def _run(op: linalg.Structured, frame: Frame, batched: bool, factors: Sequence[i
     free = [i for i in range(len(ranges)) if all(ir.AffineDim(i) in map.results for map in output_maps)]
     if not (
         batched
-        and math.prod(ranges[loop] for loop in free) >= (1 if factors else _FEWEST_IN_SECTION)
+        and math.prod(ranges[loop] for loop in free) >= (1 if factors else FEWEST_IN_SECTION)
         and all(map(iteration.is_linear, output_maps))
         and _independent(op, frame)
     ):
@@ -152,17 +153,20 @@ def _factors(op: linalg.Structured) -> list[int]:
     return [value.index for value in multiply.operands]
 
 
+def _running_loops(sizes: Shape) -> list[int]:
+    return [loop for loop, size in enumerate(sizes) if size > 1]
+
+
 def _contract(sources: list[Any], factors: Sequence[int], target: Cells, ranges: Shape, summed: list[int]) -> bool:
+    """Add the sum of products to the target with `numpy.einsum`, if that can do it. Says whether it did."""
     if math.prod(ranges) < _FEWEST_TO_CONTRACT:
         return False
     lhs, rhs, start = sources[factors[0]], sources[factors[1]], target.get()
     if Partial in (type(lhs), type(rhs), type(start)):
         return False
-    loops = [[loop for loop, size in enumerate(array.shape) if size > 1] for array in (lhs, rhs, start)]
-    if set(loops[0] + loops[1]) != {loop for loop, size in enumerate(ranges) if size > 1} or set(loops[2]) & set(
-        summed
-    ):
+    lhs_loops, rhs_loops, kept_loops = (_running_loops(array.shape) for array in (lhs, rhs, start))
+    if set(lhs_loops + rhs_loops) != set(_running_loops(ranges)) or set(kept_loops).intersection(summed):
         return False
-    total = np.einsum(lhs.squeeze(), loops[0], rhs.squeeze(), loops[1], loops[2], optimize=True)
+    total = np.einsum(lhs.squeeze(), lhs_loops, rhs.squeeze(), rhs_loops, kept_loops, optimize=True)
     target.put(..., start + total.reshape(start.shape))
     return True

@@ -7,7 +7,7 @@ poison, as for a shift by the width or more, the formula gives some number.
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 from typing import Any
 
@@ -15,7 +15,7 @@ import numpy as np
 
 from tierce import ir
 from tierce.diagnostics import Error
-from tierce_interp.values import storage_dtype
+from tierce_interp.values import Array, storage_dtype
 
 Kernel = Callable[..., Any]
 
@@ -53,6 +53,14 @@ class Integers:
             return value.astype(self.dtype, copy=False)
         bits = (value.astype(np.uint64) & np.uint64(self.mask)).astype(np.int64)
         return ((bits ^ self.bias) - self.bias).astype(self.dtype)
+
+    def join(self, lanes: Iterable[Any]) -> int:
+        """The bits of some lanes as one number. The first lane has the lowest."""
+        return sum((int(lane) & self.mask) << position * self.width for position, lane in enumerate(lanes))
+
+    def split(self, bits: int, count: int) -> Array:
+        """The inverse of `join`."""
+        return np.array([self.wrap(bits >> position * self.width) for position in range(count)], self.dtype)
 
     def reader(self, signed: bool) -> Kernel:
         return self.signed if signed else self.unsigned

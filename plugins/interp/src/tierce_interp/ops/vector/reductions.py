@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 
 from tierce import ir
-from tierce_interp import floats, integers, iteration, values
-from tierce_interp.elementwise import apply, combine
+from tierce_interp import values
+from tierce_interp.elementwise import apply, combine, elementwise, floats, integers
+from tierce_interp.elementwise.integers import Kernel
 from tierce_interp.evaluation import Frame, evaluates
-from tierce_interp.ops.vector import region_mask
+from tierce_interp.indexing import iteration
+from tierce_interp.ops.vector.masks import region_mask
 from tierce_interp.values import Array
 from tierce_vector.dialects import vector
 
@@ -100,3 +102,8 @@ def _outer_product(op: vector.OuterProduct, frame: Frame) -> Any:
     else:
         total = _combine(op.kind, type, _combine("mul", type, lhs, rhs), start)
     return total if mask is None else values.select(mask, total, start)
+
+
+@elementwise("vector.fma")
+def _fma(op: ir.Operation, source: ir.Type, result: ir.Type) -> Kernel:
+    return floats.fma

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from tierce_interp import floats, values
+from tierce_interp import values
+from tierce_interp.elementwise import floats
 from tierce_interp.evaluation import Frame, evaluates
 from tierce_interp.values import Array
 from tierce_linalg.dialects import linalg

@@ -1,82 +1,19 @@
-"""Memory: allocations, the typed storage in them, and memrefs as strided views of that."""
+"""Memrefs: strided views of cells, whose every access is checked."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from tierce import ir
-from tierce.diagnostics import Error, Location
+from tierce.diagnostics import Error
 from tierce_interp import values
-from tierce_interp.values import Array, Partial, Shape
-
-Kind = Literal["heap", "stack", "global", "argument", "tensor"]
-
-
-class Allocation:
-    """The lifetime of a piece of memory."""
-
-    def __init__(self, kind: Kind, location: Location | None) -> None:
-        self.kind = kind
-        self.location = location
-        self.live = True
-        self.constant = False
-        self.ended_at: Location | None = None
-
-    def fault(self, message: str) -> Error:
-        notes = [("allocated here", self.location), ("freed here", self.ended_at)]
-        return Error(message, None, [note for note in notes if note[1]])
-
-    def check(self, writing: bool = False) -> None:
-        if not self.live:
-            raise self.fault(f"uses memory after {'its scope ended' if self.kind == 'stack' else 'it was freed'}")
-        if writing and self.constant:
-            raise self.fault("writes to a constant global")
-
-
-class Cells:
-    """An array that may be written, and which of its elements have been.
-
-    `known` is as wide as `data`, with all bits set or none, so that the two can be viewed as another type together.
-    """
-
-    __slots__ = ("data", "full", "known")
-
-    def __init__(self, data: Array, known: Array) -> None:
-        self.data = data
-        self.known = known
-        self.full = known.dtype.type((1 << 8 * known.itemsize) - 1)
-
-    @staticmethod
-    def empty(shape: Shape, dtype: np.dtype[Any]) -> Cells:
-        try:
-            return Cells(np.zeros(shape, dtype), np.zeros(shape, f"u{min(dtype.itemsize, 8)}"))
-        except (MemoryError, ValueError):
-            raise Error(f"cannot allocate {math.prod(shape) * dtype.itemsize} bytes") from None
-
-    @staticmethod
-    def holding(array: Any) -> Cells:
-        """A copy of a tensor."""
-        cells = Cells.empty(array.shape, values.data_of(array).dtype)
-        cells.put(..., array)
-        return cells
-
-    def get(self, index: Any = ...) -> Any:
-        """The elements at a numpy index, which may share memory with these."""
-        return values.partly(np.asarray(self.data[index], self.data.dtype), self.known[index])
-
-    def put(self, index: Any, value: Any) -> None:
-        data = values.data_of(value)
-        self.data[index] = data[()] if isinstance(data, np.ndarray) else data
-        self.known[index] = value.known * self.full if type(value) is Partial else self.full
-
-
-def row_major(sizes: Sequence[int]) -> Shape:
-    return tuple(math.prod(sizes[i + 1 :]) for i in range(len(sizes)))
+from tierce_interp.memory.storage import Allocation, Cells
+from tierce_interp.values import Array
 
 
 def extent(offset: int, sizes: Sequence[int], strides: Sequence[int]) -> range:
@@ -104,9 +41,8 @@ class MemRef:
         allocation: Allocation, element: ir.Type, sizes: Sequence[int], layout: ir.StridedLayout | None = None
     ) -> MemRef:
         sizes = values.check_sizes(sizes)
-        offset, strides = (layout.offset, layout.strides) if layout else (0, row_major(sizes))
-        lanes = element.shape if isinstance(element, ir.VectorType) else ()
-        shape = (max(extent(offset, sizes, strides).stop, 0), *lanes)
+        offset, strides = (layout.offset, layout.strides) if layout else (0, ir.row_major_strides(sizes))
+        shape = (max(extent(offset, sizes, strides).stop, 0), *values.vector_shape(element))
         return MemRef(allocation, Cells.empty(shape, values.storage_dtype(element)), offset, sizes, strides)
 
     @staticmethod
@@ -120,13 +56,26 @@ class MemRef:
     def view(self, offset: int, sizes: Sequence[int], strides: Sequence[int]) -> MemRef:
         return MemRef(self.allocation, self.storage, offset, sizes, strides)
 
+    def retyped(self, shift: int, type: ir.MemRefType, sizes: Sequence[int]) -> MemRef:
+        """The memory from `shift` elements past the first on, as a row-major memref of another element type."""
+        first, storage = self.offset + shift, self.storage
+        raw, count = storage.part(slice(first, None)).as_bytes(), math.prod(sizes)
+        needed = count * math.prod(values.lanes_of(type)) * values.storage_dtype(type.element).itemsize
+        if first < 0 or needed > len(raw.data):
+            raise Error(
+                f"is out of bounds: it needs {needed} bytes from offset {first} of a buffer of {storage.data.nbytes}"
+            )
+        cells = raw.part(slice(needed)).as_elements(type.element)
+        return MemRef(self.allocation, cells, 0, sizes, ir.row_major_strides(sizes))
+
     @property
     def base_address(self) -> int:
         return int(self.storage.data.ctypes.data)
 
     @property
     def is_contiguous(self) -> bool:
-        return all(size <= 1 or a == b for size, a, b in zip(self.sizes, self.strides, row_major(self.sizes)))
+        triples = zip(self.sizes, self.strides, ir.row_major_strides(self.sizes))
+        return all(size <= 1 or stride == wanted for size, stride, wanted in triples)
 
     def fits(self, type: ir.Type) -> bool:
         """Whether it has the offset and strides that a type states. That of an axis without two elements is moot."""

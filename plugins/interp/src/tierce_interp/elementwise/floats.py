@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from tierce import ir
-from tierce_interp.integers import ORDERINGS, Kernel, by_element, integers
+from tierce_interp.elementwise.integers import ORDERINGS, Kernel, by_element, integers
 from tierce_interp.values import storage_dtype
 
 _NATIVE = (np.float16, np.float32, np.float64)
@@ -63,6 +63,10 @@ def precisely(function: Kernel) -> Kernel:
         return narrow(np.asarray(function(*[operand.astype(wide) for operand in operands])), dtype)
 
     return apply
+
+
+def smallest_normal(type: ir.FloatType) -> float:
+    return 2.0 ** (1 - type.format.bias)
 
 
 def _extreme(beats: Kernel, negative_zero: bool, keeps_nan: bool) -> Kernel:

@@ -9,13 +9,16 @@ from typing import Any
 import numpy as np
 
 from tierce import ir
-from tierce_interp import floats, integers, values
+from tierce_interp import values
+from tierce_interp.elementwise import floats, integers
+from tierce_interp.elementwise.integers import Kernel
 from tierce_interp.evaluation import Frame, Step, prepares
-from tierce_interp.integers import Kernel
 from tierce_interp.values import Partial
 
 # One defined operand can settle these, in part or whole, so it is taken to.
 _MASKING = ("andi", "ori", "muli", "maxui", "minui", "maxsi", "minsi", "and", "or", "mul")
+_LARGE_SPLAT = 1 << 20
+"""What is computed from splats of more elements stays a splat, and so takes no memory."""
 
 
 def apply(kernel: Kernel, operands: Sequence[Any], masking: bool = False) -> Any:
@@ -52,12 +55,12 @@ def check_shapes(op: ir.Operation, frame: Frame) -> None:
 
 
 def _is_large_splat(value: Any) -> bool:
-    return type(value) is np.ndarray and value.size > 1 << 20 and not any(value.strides)
+    return type(value) is np.ndarray and value.size > _LARGE_SPLAT and not any(value.strides)
 
 
 def _step(op: ir.Operation, kernel: Kernel) -> Step:
     operands, types = op.operands, [result.type for result in op.results]
-    masking = op.name.partition(".")[2] in _MASKING
+    masking = mnemonic(op) in _MASKING
     on_tensors = isinstance(types[0], ir.TensorType | ir.UnrankedTensorType)
 
     def general(frame: Frame) -> Any:
@@ -73,7 +76,7 @@ def _step(op: ir.Operation, kernel: Kernel) -> Step:
         return general
     # Plain scalars are most of what loops compute, so they go straight to the kernel.
     first, last = operands[0], operands[-1]
-    unary, truth = len(operands) == 1, not isinstance(types[0], ir.FloatType)
+    unary, is_integer = len(operands) == 1, not isinstance(types[0], ir.FloatType)
     general_types = (np.ndarray, Partial)
 
     def scalar(frame: Frame) -> Any:
@@ -81,7 +84,7 @@ def _step(op: ir.Operation, kernel: Kernel) -> Step:
         if type(a) in general_types or type(b) in general_types:
             return general(frame)
         outcome = kernel(a) if unary else kernel(a, b)
-        return int(outcome) if truth else outcome
+        return int(outcome) if is_integer else outcome
 
     return scalar
 

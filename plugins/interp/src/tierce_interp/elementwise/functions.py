@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from tierce_interp import floats
-from tierce_interp.integers import Kernel, by_element
+from tierce_interp.elementwise import floats
+from tierce_interp.elementwise.integers import Kernel, by_element
 
 
 def _from_python(function: Callable[[float], float]) -> Kernel:

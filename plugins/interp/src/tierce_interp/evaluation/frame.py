@@ -1,95 +1,31 @@
-"""The `Evaluate` interface, and the machine that runs regions through it.
-
-An op is prepared once into a step: a function of the frame that returns the op's result, a list of its results,
-or None. A step that runs regions is a generator, which does so with `yield from frame.run(...)`. Whatever such a
-step yields suspends its thread, and reaches the caller of `thread`: a barrier can be built on that.
-"""
+"""Frames, which run regions step by step, and the program whose prepared blocks and state they share."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
 from types import GeneratorType
-from typing import Any, NamedTuple, TypeVar
+from typing import Any
 
-from tierce import ir, plugins
+from tierce import ir
 from tierce.backend import Options
 from tierce.declare import traits
 from tierce.diagnostics import Error
-from tierce.interfaces import Interface
 from tierce_interp import values
-from tierce_interp.memory import Allocation, Kind, MemRef
-
-Step = Callable[["Frame"], Any]
-Running = Generator[Any, Any, list[Any]]
-"""Work that may be suspended, and that ends with a list of values."""
-
-Evaluate = Interface[Callable[[Any], Step]]("evaluate")
-"""`prepare(op)` gives the op's step.
-
-A branch's step returns a `Jump`. Another terminator needs none: its operands are what its region gives.
-"""
-
-Batched = Interface[bool]("evaluate")
-"""Marks an op without effects whose step also takes arrays for its scalars, and then works on all their elements."""
-
-UNSUPPORTED = ("cannot be run by the interpreter", "is not a known function", "the interpreter can pass only")
-"""Words of the errors that are about what the interpreter lacks, and not about the program."""
-
-Lifetime = Interface[Callable[[Any, bool], Sequence[Any]]]("evaluate")
-"""For an op of the module, `functions(op, starting)` gives those to run before the first call, or else at the end."""
-
-_DEEPEST_CALL = 100_000
-_Function = TypeVar("_Function", bound=Callable[..., Any])
-
-
-def _classes(names: Iterable[str]) -> list[type[ir.Operation]]:
-    found = []
-    for name in names:
-        dialect = plugins.find_dialect(name.partition(".")[0])
-        assert dialect is not None
-        found.append(dialect.ops[name])
-    return found
-
-
-def prepares(*names: str, batched: bool = False) -> Callable[[_Function], _Function]:
-    """Register `prepare(op) -> step` for the ops of these names."""
-    classes = _classes(names)
-    if batched:
-        Batched.register(*classes)(True)
-    return Evaluate.register(*classes)
-
-
-def evaluates(*names: str, batched: bool = False) -> Callable[[_Function], _Function]:
-    """Register `evaluate(op, frame)`, for ops with nothing worth preparing."""
-
-    def add(evaluate: _Function) -> _Function:
-        prepares(*names, batched=batched)(lambda op: partial(evaluate, op))
-        return evaluate
-
-    return add
-
-
-class Jump(NamedTuple):
-    target: ir.Block
-    arguments: Sequence[Any]
-
-
-class Call(NamedTuple):
-    """Yielded to have `body` run on the thread's own stack, not Python's. Its values are sent back."""
-
-    op: ir.Operation
-    body: Running
+from tierce_interp.evaluation.interfaces import Evaluate, Jump, Running, Step
+from tierce_interp.memory import Allocation
+from tierce_interp.memory.pointers import AddressSpace
+from tierce_interp.memory.storage import Kind
 
 
 class Program:
-    """What outlives a call: the prepared blocks, and the state of globals and library functions."""
+    """What outlives a call: the prepared blocks, the state of globals and library functions, and all addresses."""
 
     def __init__(self, options: Options) -> None:
         self.options = options
         self.blocks: dict[ir.Block, list[tuple[ir.Operation, Step]]] = {}
         self.state: dict[Any, Any] = {}
+        self.addresses = AddressSpace()
 
     def prepare(self, block: ir.Block) -> list[tuple[ir.Operation, Step]]:
         steps = self.blocks[block] = [(op, _prepare(op)) for op in block.ops]
@@ -157,14 +93,22 @@ class Frame(dict[Any, Any]):
 
     def shape(self, value: ir.Value) -> values.Shape:
         held = self[value]
-        return held.sizes if isinstance(held, MemRef) else values.shape_of(held, value.type)
+        return held.sizes if isinstance(value.type, values.MEMREF_TYPES) else values.shape_of(held, value.type)
+
+    def contents(self, value: ir.Value) -> Any:
+        """A tensor, or the elements of a memref as one."""
+        return self[value].read() if isinstance(value.type, values.MEMREF_TYPES) else self[value]
+
+    def deliver(self, destination: ir.Value, result: Any) -> Any:
+        """What an op gives for a destination: a tensor's new value, or nothing once a memref holds it."""
+        return self[destination].write(result) if isinstance(destination.type, values.MEMREF_TYPES) else result
 
     def observe(self, value: Any, what: str = "") -> Any:
         """A value that is to be printed or returned, and so must be defined."""
         return values.data_of(value) if self.program.options.unchecked else values.require_known(value, what)
 
-    def allocation(self, kind: Kind, op: ir.Operation) -> Allocation:
-        allocation = Allocation(kind, op.location)
+    def allocation(self, kind: Kind, op: ir.Operation | None) -> Allocation:
+        allocation = Allocation(kind, op.location if op else None)
         if kind == "heap":
             self.heap[allocation] = None
         elif kind == "stack":
@@ -207,47 +151,10 @@ class Frame(dict[Any, Any]):
         """Run a region whose stack allocations end with it."""
         depth = len(self.stack)
         results = yield from self.run(region, arguments)
+        self.unwind(depth)
+        return results
+
+    def unwind(self, depth: int) -> None:
+        """End all stack allocations but the first `depth`."""
         while len(self.stack) > depth:
             self.stack.pop().live = False
-        return results
-
-
-def thread(body: Running) -> Running:
-    """Run `body` and the calls it makes, passing on whatever else it yields."""
-    stack, reply = [body], None
-    while stack:
-        try:
-            request = stack[-1].send(reply)
-        except StopIteration as stop:
-            stack.pop()
-            reply = stop.value
-            continue
-        if not isinstance(request, Call):
-            reply = yield request
-        elif len(stack) > _DEEPEST_CALL:
-            raise request.op.error(f"is nested in {_DEEPEST_CALL} calls: the recursion does not end")
-        else:
-            stack.append(request.body)
-            reply = None
-    return reply or []
-
-
-def finish(body: Running) -> list[Any]:
-    """Run a thread that has no other to wait for."""
-    try:
-        request = next(thread(body))
-    except StopIteration as stop:
-        results: list[Any] = stop.value
-        return results
-    raise Error(f"the program waits for {request}, which nothing round it provides")
-
-
-def is_batched(region: ir.Region) -> bool:
-    """Whether a region of scalar ops can be run once on arrays, in place of once for each of their elements."""
-    *ops, end = region.block.ops
-    scalars = [*region.block.arguments, *end.operands, *[result for op in ops for result in op.results]]
-    return (
-        len(region.blocks) == 1
-        and all(Batched.of(op) for op in ops)
-        and all(isinstance(value.type, ir.IntegerType | ir.IndexType | ir.FloatType) for value in scalars)
-    )

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 from bisect import bisect_right, insort
-from typing import Any
 
 import numpy as np
 
+from tierce import ir
 from tierce.diagnostics import Error
-from tierce_interp.evaluation import Frame
-from tierce_interp.memory import Allocation, Cells
+from tierce.dialect import FunctionLike
+from tierce_interp.memory.storage import Allocation, Cells
 
 _FIRST_ADDRESS = 1 << 52  # above the real addresses that memrefs have
 _PAGE = 4096
-_KEPT_DEAD = 1024
+_KEPT_DEAD = 1024  # freed allocations are kept for a while, so that a late use is told where they ended
 
 
 class AddressSpace:
@@ -23,9 +23,9 @@ class AddressSpace:
         self._starts: list[int] = []
         self._segments: dict[int, tuple[Allocation, Cells]] = {}
         self._next, self._prune_at = _FIRST_ADDRESS, _KEPT_DEAD
-        self.symbols: dict[Any, int] = {}
+        self.symbols: dict[ir.Operation, int] = {}
         """The address of each global and function that has been asked for."""
-        self.functions: dict[int, Any] = {}
+        self.functions: dict[int, FunctionLike] = {}
 
     def allocate(self, allocation: Allocation, size: int, alignment: int = 1) -> int:
         cells = Cells.empty((size,), np.dtype(np.uint8))
@@ -41,8 +41,7 @@ class AddressSpace:
             self._starts, self._prune_at = sorted(self._segments), 2 * len(self._segments) + _KEPT_DEAD
         if start not in self._segments:
             insort(self._starts, start)
-        data, known = (each.reshape(-1).view(np.uint8) for each in (cells.data, cells.known))
-        self._segments[start] = allocation, Cells(data, known)
+        self._segments[start] = allocation, cells.as_bytes()
 
     def find(self, address: int) -> tuple[Allocation, Cells, int]:
         """The allocation that an address belongs to, its bytes, and the address's position among them."""
@@ -50,9 +49,8 @@ class AddressSpace:
             allocation, cells = self._segments[start := self._starts[position - 1]]
             if address - start < len(cells.data) + _PAGE:
                 return allocation, cells, address - start
-        raise Error(
-            f"uses the {'pointer ' + hex(address) if address else 'null pointer'}, which leads to no live memory"
-        )
+        pointer = f"pointer {address:#x}" if address else "null pointer"
+        raise Error(f"uses the {pointer}, which leads to no live memory")
 
     def bytes(self, address: int, count: int, writing: bool = False) -> Cells:
         """The bytes in place."""
@@ -60,7 +58,12 @@ class AddressSpace:
         allocation.check(writing)
         if not 0 <= count <= len(cells.data) - start:
             raise allocation.fault(f"is out of bounds: it reaches byte {start + count - 1} of {len(cells.data)}")
-        return Cells(cells.data[start : start + count], cells.known[start : start + count])
+        return cells.part(slice(start, start + count))
+
+    def words(self, address: int, count: int) -> list[int]:
+        """Integers of 64 bits, which must be defined."""
+        found: list[int] = np.asarray(self.bytes(address, 8 * count).as_elements(ir.i64).get()).tolist()
+        return found
 
     def copy(self, target: int, source: int, count: int) -> None:
         if count:
@@ -76,11 +79,3 @@ class AddressSpace:
         text = cells.data[start:].tobytes().partition(b"\0")[0]
         self.bytes(address, len(text) + 1)
         return text.decode(errors="surrogateescape")
-
-
-def space_of(frame: Frame) -> AddressSpace:
-    state = frame.program.state
-    if AddressSpace not in state:
-        state[AddressSpace] = AddressSpace()
-    space: AddressSpace = state[AddressSpace]
-    return space

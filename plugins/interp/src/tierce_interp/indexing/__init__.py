@@ -1,0 +1,1 @@
+"""From the offsets, maps and masks of ops to checked numpy indices, for the dialects that have them in common."""

@@ -1,0 +1,1 @@
+"""The vector dialect. A scalable dimension has its least size."""
