@@ -10,7 +10,7 @@ from pathlib import Path
 import tierce
 from tierce.isolation import isolated
 from tierce.testing.commands import run_command
-from tierce_check.fuzzing.programs import OPTIMISING
+from tierce_check.fuzzing.targets import OPTIMISING
 
 
 def variants(path):

@@ -9,8 +9,8 @@ from tierce import plugins
 from tierce.manifest import Entry, hookimpl
 from tierce.testing.commands import run_command
 from tierce.testing.upstream import mlir_opt, tool
-from tierce_check.fuzzing.programs import try_programs
 from tierce_check.fuzzing.readers import read_corpus, try_readers
+from tierce_check.fuzzing.targets import try_programs
 from tierce_check.programs import KINDS, generate
 from tierce_check.testing import assert_keeps_results
 from tierce_interp.backend import Interpreter

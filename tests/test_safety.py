@@ -12,7 +12,7 @@ import pytest
 import tierce
 from tierce.cli import execute
 from tierce.isolation import isolated
-from tierce_check.fuzzing.programs import OPTIMISING
+from tierce_check.fuzzing.targets import OPTIMISING
 from tierce_check.testing import assert_keeps_results
 
 HEAD = """func.func @main(%n: index) {

@@ -10,10 +10,10 @@ import tierce
 from tierce import plugins
 from tierce.manifest import Entry, hookimpl
 from tierce.testing.commands import run_command
-from tierce_check.blame import Check
-from tierce_check.differences import difference
-from tierce_check.outcomes import Outcome
-from tierce_check.reduction import shrink
+from tierce_check.comparison.check import Check
+from tierce_check.comparison.differences import difference
+from tierce_check.comparison.outcomes import Outcome
+from tierce_check.reduction.shrinking import shrink
 from tierce_check.testing import assert_keeps_results
 from tierce_std.dialects import arith, scf
 
@@ -102,6 +102,9 @@ def test_right_passes_pass(file):
         (["--drop_zeros"], 1, "was 0.0, is -0.0"),
         (["--swap", "--size", "1", "--size", "2"], 1, "have 1 dynamic dimensions"),
         (["--swap", "-e", "other"], 1, "no function @other"),
+        (["--swap", "--size", "1", "--input", "1"], 2, "sizes of their own"),
+        (["--swap", "--constant", "1"], 2, "add --backend"),
+        (["--backend", "interp", "--constant", "3"], 1, "does not have"),
         (["cses"], 2, "unknown pass 'cses'"),
     ],
 )
@@ -114,6 +117,12 @@ def test_from_pytest(file):
     assert_keeps_results(PROGRAM, "cse", backend="interp")
     with pytest.raises(AssertionError, match="pass 2, 'swap', changes"):
         assert_keeps_results(PROGRAM, "cse,swap")
+
+
+def test_arguments_of_unusual_types():
+    assert len(Check("func.func @main(%a: ui3, %b: tensor<2xui8>, %c: tensor<*xf16>) { return }").trials) == 3
+    with pytest.raises(tierce.Error, match=r":1:1: error: cannot make an argument of tuple"):
+        Check("func.func @main(%a: tuple<i1>) { return }")
 
 
 def test_inputs_on_which_the_program_faults_are_passed_over():
@@ -159,6 +168,11 @@ def test_reduce_with_a_command(file):
     assert [op.name for op in tierce.parse(done.output).walk()][2:] == ["arith.xori", "func.return"]
     done = run_command(["tierce", "reduce", file, "--command", "true"])
     assert done.status == 1 and "does not fail" in done.errors
+
+
+def test_reduce_refuses_options_that_a_command_would_not_get(file):
+    done = run_command(["tierce", "reduce", file, "--command", "false", "--seed", "3"])
+    assert done.status == 2 and "--command takes the place" in done.errors
 
 
 def test_text_that_does_not_parse_is_shrunk_too():

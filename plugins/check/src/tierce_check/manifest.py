@@ -6,7 +6,7 @@ from tierce.manifest import Entry, hookimpl
 @hookimpl
 def tierce_commands() -> list[Entry]:
     return [
-        Entry("check", "Name the first pass that changes a program's results", "tierce_check.commands:check"),
-        Entry("reduce", "Shrink a file while a command or a check still fails", "tierce_check.commands:reduce"),
+        Entry("check", "Name the first pass that changes a result", "tierce_check.comparison.command:check"),
+        Entry("reduce", "Shrink a file while a command or a check fails", "tierce_check.reduction.command:reduce"),
         Entry("fuzz", "Try back ends, passes and readers on generated inputs", "tierce_check.fuzzing.command:fuzz"),
     ]

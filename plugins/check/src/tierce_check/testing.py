@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from tierce.builtin import Module
-from tierce_check.blame import Check
+from tierce_check.comparison.check import Check
 from tierce_check.programs import Program
 
 
@@ -22,6 +22,7 @@ def assert_keeps_results(
     if pipeline is None and backend is None:
         raise TypeError("give a pipeline or a backend to check")
     if isinstance(program, Program):
+        program = program if arguments is None else program._replace(arguments=arguments)
         check, constants = program.check(**options), constants or program.constants
     else:
         check = Check(program, arguments=arguments, **options)

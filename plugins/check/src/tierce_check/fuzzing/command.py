@@ -1,9 +1,10 @@
-"""`tierce fuzz`."""
+"""The command line of `tierce fuzz`."""
 
+import importlib.util
+import math
+import sys
 import time
-from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import cycle
 from pathlib import Path
 from typing import Annotated
 
@@ -11,48 +12,15 @@ import typer
 
 from tierce import Error
 from tierce.backend import find_backend
-from tierce.cli import files
 from tierce.isolation import isolated
-from tierce.pipeline import parse_pipeline
-from tierce_check.commands import make_folder
-from tierce_check.fuzzing.programs import RANDOM_PASSES, UPSTREAM, Failure, try_programs
+from tierce_check.comparison.findings import save_file
+from tierce_check.comparison.request import join_pipelines
+from tierce_check.fuzzing.campaign import Work, run_campaign
 from tierce_check.fuzzing.readers import read_corpus, try_readers
+from tierce_check.fuzzing.targets import RANDOM_PASSES, UPSTREAM, try_programs
 from tierce_check.programs import KINDS
 
-_TOGETHER = 8
-_DAMAGED_TOGETHER = 250
-_BATCHES_A_PROCESS = 50
-_SECONDS_A_PROCESS = 1200
-
-Work = Callable[[Sequence[int]], list[Failure]]
-Batch = tuple[str, Work, range]
-
-
-def _survive(batches: list[Batch], deadline: float) -> tuple[int, list[Failure]]:
-    """Run batches in a forked process until the deadline. If that dies, halve them to find the one to blame."""
-
-    def run() -> tuple[int, list[Failure]]:
-        done, failures = 0, list[Failure]()
-        for _, work, seeds in batches:
-            if done and time.monotonic() > deadline:
-                break
-            done, failures = done + len(seeds), failures + work(seeds)
-        return done, failures
-
-    ending = isolated(run, _SECONDS_A_PROCESS)
-    if not ending.death:
-        outcome: tuple[int, list[Failure]] = ending.value
-        return outcome
-    kind, work, seeds = batches[0]
-    if len(batches) > 1:
-        halves = batches[: len(batches) // 2], batches[len(batches) // 2 :]
-    elif len(seeds) > 1:
-        halves = [(kind, work, seeds[: len(seeds) // 2])], [(kind, work, seeds[len(seeds) // 2 :])]
-    else:
-        return 1, [Failure(kind, seeds[0], "the process", f"it {ending.death}\n{ending.errors[-1000:]}", "")]
-    (one, first), (other, second) = (_survive(half, float("inf")) for half in halves)
-    lost = Failure(kind, seeds[0], "the process", f"it {ending.death}, but not on either half of its work", "")
-    return one + other, first + second or [lost]
+_PROGRAMS_A_BATCH, _FILES_A_BATCH = 8, 250
 
 
 def fuzz(
@@ -74,33 +42,39 @@ def fuzz(
     """Compare back ends and passes with interp on generated programs; by default cpu and random passes."""
     if unknown := set(kinds or ()) - set(KINDS):
         raise typer.BadParameter(f"there is no kind '{min(unknown)}'; there are {', '.join(KINDS)}")
-    for pipeline in pipelines or ():
-        parse_pipeline(pipeline)
+    targets = [*(backends or ()), *(join_pipelines([each]) for each in pipelines or ())]
+    targets += [RANDOM_PASSES] * passes + [UPSTREAM] * upstream
+    if corpus and (kinds or targets):
+        raise typer.BadParameter("--damage tries only the readers, so it goes with no kind, back end or passes")
     for name in backends or ():  # in a process of its own, as a driver that has started cannot be forked
         if reason := isolated(partial(_why_not, name)).value:
             raise Error(reason)
-    targets = [*(backends or ()), *(pipelines or ()), *[RANDOM_PASSES] * passes, *[UPSTREAM] * upstream]
-    works: dict[str, Work] = {
-        kind: partial(try_programs, kind, targets=targets or ["cpu", RANDOM_PASSES]) for kind in kinds or KINDS
-    }
+    if upstream:
+        _require_upstream()
+    works: dict[str, Work]
     if corpus:
-        if not (samples := read_corpus(corpus)):
-            raise Error("there is no short .mlir text and no .spv file to damage")
-        works = {"damaged": partial(try_readers, samples)}
-    width, turns = _DAMAGED_TOGETHER if corpus else _TOGETHER, cycle(works.items())
-    stop, deadline = (seed + count, float("inf")) if seconds is None else (2**63, time.monotonic() + seconds)
-    done = failed = 0
-    while seed + done < stop and (not done or time.monotonic() < deadline):
-        starts = range(seed + done, stop, width)[:_BATCHES_A_PROCESS]
-        more, failures = _survive([(*next(turns), range(at, min(at + width, stop))) for at in starts], deadline)
-        done, failed = done + more, failed + len(failures)
-        for failure in failures:
+        works, width = {"damaged": partial(try_readers, read_corpus(corpus))}, _FILES_A_BATCH
+    else:
+        targets, width = targets or ["cpu", RANDOM_PASSES], _PROGRAMS_A_BATCH
+        works = {kind: partial(try_programs, kind, targets=targets) for kind in kinds or KINDS}
+    stop, deadline = (seed + count, math.inf) if seconds is None else (seed + sys.maxsize, time.monotonic() + seconds)
+    tried = failed = 0
+    for progress in run_campaign(works, range(seed, stop), width, deadline):
+        tried, failed = tried + progress.tried, failed + len(progress.failures)
+        for failure in progress.failures:
             print(f"{failure.kind} {failure.seed}, {failure.target}: {failure.report}\n", flush=True)
             if save and failure.content:
-                make_folder(save)
-                files.write(str(save / f"{failure.kind}-{failure.seed}.mlir"), failure.content)
-    print(f"{done} inputs, {failed} failures")
+                save_file(save / f"{failure.kind}-{failure.seed}.mlir", failure.content)
+    print(f"{tried} inputs, {failed} failures")
     raise typer.Exit(bool(failed))
+
+
+def _require_upstream() -> None:
+    if importlib.util.find_spec("pytest") is None:
+        raise Error("--mlir-runner finds MLIR's tools with the test kit, which needs: pip install pytest")
+    from tierce_check.fuzzing.upstream import require_tools
+
+    require_tools()
 
 
 def _why_not(backend: str) -> str | None:

@@ -9,7 +9,7 @@ from pathlib import Path
 import tierce
 from tierce import Error, plugins
 from tierce.text.printer import PrintOptions, to_text
-from tierce_check.fuzzing.programs import Failure
+from tierce_check.fuzzing.campaign import Failure
 
 _TOKEN = re.compile(r'"[^"\n]*"|[%@^#!]?[A-Za-z_][\w.$]*|[%^]?\d+|->|\s+|.')
 _ODD = (
@@ -26,12 +26,17 @@ def read_corpus(paths: Sequence[Path]) -> list[bytes]:
     samples = []
     for path in paths:
         for file in sorted([*path.rglob("*.mlir"), *path.rglob("*.spv")]) if path.is_dir() else [path]:
-            data = file.read_bytes()
+            try:
+                data = file.read_bytes()
+            except OSError as error:
+                raise Error(f"cannot read {file}: {error.strerror}") from None
             if file.suffix == ".spv":
                 samples.append(data)
             else:
                 parts = (re.sub(rb"(?m)^\s*//.*\n", b"", part).strip() for part in data.split(b"// -----"))
                 samples += [part for part in parts if 0 < len(part) < _LONGEST]
+    if not samples:
+        raise Error("there is no short .mlir text and no .spv file to damage")
     return samples
 
 
@@ -63,7 +68,7 @@ def _damage_words(data: bytes, chooser: random.Random) -> bytes:
     return b"".join(words)[: None if chooser.random() < 0.95 else chooser.randrange(4, len(data) + 1)]
 
 
-def damaged(corpus: Sequence[bytes], seed: int) -> bytes:
+def _damaged(corpus: Sequence[bytes], seed: int) -> bytes:
     chooser = random.Random(seed)
     sample, other = chooser.choice(corpus), chooser.choice(corpus)
     if sample.startswith(_SPIRV):
@@ -71,7 +76,7 @@ def damaged(corpus: Sequence[bytes], seed: int) -> bytes:
     return _damage_text(sample.decode(errors="replace"), other.decode(errors="replace"), chooser).encode()
 
 
-def complaint(data: bytes) -> str | None:
+def _complaint(data: bytes) -> str | None:
     """What is wrong with how a file is read, if anything is."""
     try:
         try:
@@ -90,5 +95,5 @@ def complaint(data: bytes) -> str | None:
 
 
 def try_readers(corpus: Sequence[bytes], seeds: Sequence[int]) -> list[Failure]:
-    files = ((seed, damaged(corpus, seed)) for seed in seeds)
-    return [Failure("damaged", seed, "reading", report, data) for seed, data in files if (report := complaint(data))]
+    files = ((seed, _damaged(corpus, seed)) for seed in seeds)
+    return [Failure("damaged", seed, "reading", report, data) for seed, data in files if (report := _complaint(data))]

@@ -1,4 +1,4 @@
-"""Judges the interpreter by MLIR's own tools, for tests: a program's bits as `mlir-runner` prints them."""
+"""Judges the interpreter by MLIR's own tools: a program's bits as `mlir-runner` prints them."""
 
 import platform
 import subprocess
@@ -6,15 +6,18 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pytest
 
 import tierce
-from tierce import ir
+from tierce import Error, ir
 from tierce.api import find_function
 from tierce.ir.arrays import dtype_of
 from tierce.testing.upstream import tool
-from tierce_check.differences import difference
-from tierce_check.outcomes import Outcome, written_positions
-from tierce_check.programs.program import Program, Writer, function
+from tierce_check.comparison.differences import difference
+from tierce_check.comparison.outcomes import Outcome, written_positions
+from tierce_check.programs.program import Program
+from tierce_check.programs.spelling import spell_function
+from tierce_check.programs.writer import Writer
 
 _BUFFERIZE = (
     "--one-shot-bufferize=bufferize-function-boundaries function-boundary-type-conversion=identity-layout-map "
@@ -68,10 +71,19 @@ class _Driver(Writer):
         self.lines.append("}" * len(shape))
 
 
+def require_tools() -> None:
+    """Outside a test, a missing tool is an error and not a reason to skip."""
+    try:
+        for name in ("mlir-opt", "mlir-runner"):
+            tool(name)
+    except (pytest.skip.Exception, pytest.fail.Exception) as absence:
+        raise Error(str(absence)) from None
+
+
 def disagreement(program: Program, wanted: Outcome) -> str | None:
     """How upstream's results differ from these, if they do."""
     signature = find_function(tierce.parse(program.text), "main").signature
-    text = f"{program.text}\n{function('driver', [], _Driver(program, signature, wanted).lines, [])}"
+    text = f"{program.text}\n{spell_function('driver', [], _Driver(program, signature, wanted).lines, [])}"
     runner = tool("mlir-runner")
     libraries = ",".join(map(str, sorted(Path(runner).resolve().parents[1].glob("lib/libmlir_c_runner_utils.so*"))[:1]))
     for command in (

@@ -5,11 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tierce_check.programs.program import Program, Writer, spell_shape
+from tierce_check.programs.program import Program
+from tierce_check.programs.spelling import spell_generic, spell_shape, spell_values
+from tierce_check.programs.writer import Writer
 
 _SIZES = [0, 1, 1, 2, 3, 4, 5, 5, 7, 8, 9, 9, 17, 18]
 _COMBINERS = ["addi", "subi", "muli", "xori", "maxsi", "minui"]
-_KINDS = ["add", "mul", "maxsi", "minui", "xor", "and"]
+_REDUCTIONS = ["add", "mul", "maxsi", "minui", "xor", "and"]
 
 
 class View(NamedTuple):
@@ -36,6 +38,7 @@ class Buffers(Writer):
         return self.finish([(name, self.element) for name in self.scalars[-2:]])._replace(may_fault=self.careless)
 
     def slip(self) -> int:
+        """What to add to a size or an index: now and then 1, if the program is careless."""
         return int(self.careless and self.chance(0.15))
 
     def matrix(self) -> View:
@@ -97,6 +100,7 @@ class Buffers(Writer):
         return self.combine(carried, self.emit(f"arith.index_cast {variable} : index to {self.element}"))
 
     def inhabited(self) -> list[View]:
+        """Up to two views that have elements."""
         return [view for view in (self.view(), self.view()) if all(view.shape)]
 
     def scf_loop(self, first: str = "", depth: int = 0) -> None:
@@ -143,7 +147,7 @@ class Buffers(Writer):
             if guarded := self.chance(0.2):
                 self.lines.append(f"affine.if affine_set<(d) : (d mod 2 == 0, 6 - d >= 0)>({variables[-1]}) {{")
             for _ in range(self.random.randint(1, 2)):
-                one, other = (self.emit(f"affine.load {self.subscripted(views, variables, margin)}") for _ in "ab")
+                one, other = (self.emit(f"affine.load {self.subscripted(views, variables, margin)}") for _ in range(2))
                 self.lines.append(
                     f"affine.store {self.combine(one, other)}, {self.subscripted(views, variables, margin)}"
                 )
@@ -159,22 +163,20 @@ class Buffers(Writer):
         """Inputs may overlap the output, and then the order of the loops is the meaning."""
         target = self.view()
         (rows, columns), depth = target.shape, self.random.choice([0, 1, 2, 5])
-        out, element = f"outs({target.name} : {target.type})", self.element
+        element = self.element
         kind = self.random.choice(["fill", "copy", "matmul", "transpose", "generic", "generic"])
         shapes = {"matmul": [(rows, depth), (depth, columns)], "transpose": [(columns, rows)], "fill": []}
         sources = [self.view(shape) for shape in shapes.get(kind, [target.shape])]
-        operands = [each[::2] for each in sources] or [(self.scalars[-1], element)]
-        given = f"ins({' : '.join(', '.join(map(str, each)) for each in zip(*operands))}) {out}"
+        inputs = [(each.name, each.type) for each in sources] or [(self.scalars[-1], element)]
+        inits = [(target.name, target.type)]
         if kind not in ("generic", "transpose"):
-            self.lines.append(f"linalg.{kind} {given}")
+            self.lines.append(f"linalg.{kind} ins({spell_values(inputs)}) outs({spell_values(inits)})")
             return
-        x, old, same = self.name(), self.name(), "affine_map<(i, j) -> (i, j)>"
-        read = same if kind == "generic" else "affine_map<(i, j) -> (j, i)>"
-        self.lines.append(
-            f'linalg.generic {{indexing_maps = [{read}, {same}], iterator_types = ["parallel", "parallel"]}} {given} '
-            f"{{ ^bb0({x}: {element}, {old}: {element}):"
-        )
-        self.lines.append(f"linalg.yield {self.combine(x, self.random.choice([old, self.three]))} : {element} }}")
+        x, old, result = self.name(), self.name(), self.name()
+        other = self.random.choice([old, self.three])
+        body = [f"{result} = arith.{self.random.choice(_COMBINERS)} {x}, {other} : {element}"]
+        maps = ["ij" if kind == "generic" else "ji", "ij"]
+        self.lines.append(spell_generic(maps, inputs, inits, [(x, element), (old, element)], body, [(result, element)]))
 
     def mask(self, shape: Sequence[int]) -> str:
         sizes = ", ".join(self.index(self.random.randint(-1, size + 1)) for size in shape)
@@ -206,7 +208,7 @@ class Buffers(Writer):
                 value, self.emit(f"vector.broadcast {self.scalars[-1]} : {self.element} to {type}"), type
             )
             if self.chance(0.3):
-                kind, dims = self.random.choice(_KINDS), list(range(len(shape)))
+                kind, dims = self.random.choice(_REDUCTIONS), list(range(len(shape)))
                 self.scalars.append(
                     self.emit(
                         f"vector.multi_reduction <{kind}>, {value}, {self.three} {dims} : {type} to {self.element}"
@@ -224,7 +226,8 @@ class Buffers(Writer):
         type, start = f"vector<{lanes}x{self.element}>", self.random.randrange(columns)
         mask = self.emit(f"vector.create_mask {self.index(columns - start)} : vector<{lanes}xi1>")
         one, other = (
-            f"{view.name}[{self.index(self.random.randrange(rows) + self.slip())}, {self.index(start)}]" for _ in "ab"
+            f"{view.name}[{self.index(self.random.randrange(rows) + self.slip())}, {self.index(start)}]"
+            for _ in range(2)
         )
         types, rest = f"{view.type}, vector<{lanes}xi1>, {type}", self.emit(f"arith.constant dense<5> : {type}")
         load = self.random.choice(["maskedload", "expandload"])
@@ -232,5 +235,5 @@ class Buffers(Writer):
         self.lines.append(
             f"vector.{self.random.choice(['maskedstore', 'compressstore'])} {other}, {mask}, {value} : {types}"
         )
-        kind = self.random.choice(_KINDS)
+        kind = self.random.choice(_REDUCTIONS)
         self.scalars.append(self.emit(f"vector.reduction <{kind}>, {value} : {type} into {self.element}"))

@@ -1,15 +1,17 @@
 """Seeded random linalg programs, made to reach every path of a schedule."""
 
 import math
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
-from tierce_check.programs.program import Program, Writer, function, spell_shape
+from tierce_check.programs.program import Program
+from tierce_check.programs.spelling import Typed, spell_function, spell_generic, spell_shape
+from tierce_check.programs.writer import Writer
 
-SIZES = [1, 2, 3, 5, 7, 8, 13, 16, 17, 24, 31, 33, 48, 64, 67, 100, 130]
-DTYPES = {"f32": np.float32, "f64": np.float64, "i32": np.int32}
+_SIZES = [1, 2, 3, 5, 7, 8, 13, 16, 17, 24, 31, 33, 48, 64, 67, 100, 130]
+_DTYPES = {"f32": np.float32, "f64": np.float64, "i32": np.int32}
 
 
 class Graph(Writer):
@@ -22,7 +24,7 @@ class Graph(Writer):
         self, seed: int, dynamic: bool = False, element: str = "f32", unusual: bool = False, small: bool = False
     ) -> None:
         super().__init__(seed)
-        self.sizes = SIZES[:9] if small else SIZES
+        self.sizes = _SIZES[:9] if small else _SIZES
         self.dynamic, self.element, self.suffix = dynamic, element, element[0]
         self.shapes: dict[str, list[int]] = {}
         self.arguments: dict[str, Any] = {}
@@ -40,7 +42,7 @@ class Graph(Writer):
         for _ in range(self.random.randint(1, 3 if small else 6)):
             if self.shapes[value] and math.prod(self.shapes[value]) < 150_000:
                 value = self.random.choice(steps)(value) or value
-                self.results += [value] * (self.random.random() < 0.15)
+                self.results += [value] * self.chance(0.15)
         self.results.append(value)
 
     def type(self, value: str | Sequence[int]) -> str:
@@ -49,25 +51,24 @@ class Graph(Writer):
         return f"tensor<{spell_shape(hidden)}{self.element}>"
 
     def text(self) -> str:
-        arguments, results = ([(name, self.type(name)) for name in names] for names in (self.arguments, self.results))
-        return function("main", arguments, self.lines, results)
+        return spell_function("main", self.typed(self.arguments), self.lines, self.typed(self.results))
 
     def program(self) -> Program:
         types, results = ([self.type(name) for name in names] for names in (self.arguments, self.results))
         return Program(self.text(), list(self.arguments.values()), types, results, frozenset(self.constants), None)
 
     def define(self, text: str, shape: Sequence[int] | None = None) -> str:
-        self.lines.append(f"{(name := f'%v{len(self.lines)}')} = {text}")
+        name = self.emit(text)
         if shape is not None:
             self.shapes[name] = list(shape)
         return name
 
     def argument(self, shape: Sequence[int], weight: bool = True) -> str:
         name = f"%a{len(self.arguments)}"
-        if weight and self.random.random() < 0.6:
+        if weight and self.chance(0.6):
             self.constants.add(len(self.arguments))
         values = self.numbers.integers(-3, 4, shape) if self.suffix == "i" else self.numbers.standard_normal(shape)
-        self.arguments[name], self.shapes[name] = np.asarray(values, DTYPES[self.element]), list(shape)
+        self.arguments[name], self.shapes[name] = np.asarray(values, _DTYPES[self.element]), list(shape)
         return name
 
     def empty(self, shape: Sequence[int]) -> str:
@@ -83,19 +84,22 @@ class Graph(Writer):
     def generic(
         self, inputs: list[str], init: str, maps: list[list[str]], reductions: Collection[str], body: list[str]
     ) -> str:
-        loops = sorted({letter for map in maps for index in map for letter in index if letter.isalpha()})
-        listed = ", ".join(f"affine_map<({', '.join(loops)}) -> ({', '.join(map)})>" for map in maps)
-        kinds = ", ".join('"reduction"' if loop in reductions else '"parallel"' for loop in loops)
-        arguments = ", ".join(f"%{name}: {self.element}" for name in [*"xy"[: len(inputs)], "o"])
-        lines = "\n".join(f"{line} : {self.element}" if ":" not in line else line for line in body)
-        return self.define(
-            f"linalg.generic {{indexing_maps = [{listed}], iterator_types = [{kinds}]}} "
-            f"ins({', '.join(inputs)} : {', '.join(map(self.type, inputs))}) outs({init} : {self.type(init)}) {{\n"
-            f"^bb0({arguments}):\n{lines}\nlinalg.yield %r : {self.element}\n}} -> {self.type(init)}",
-            self.shapes[init],
+        """The body reads %x, %y and the output %o, and makes %r. A line that has no type gets the element's."""
+        arguments = self.scalars(*"xy"[: len(inputs)], "o")
+        lines = [line if ":" in line else f"{line} : {self.element}" for line in body]
+        op = spell_generic(
+            maps, self.typed(inputs), self.typed([init]), arguments, lines, self.scalars("r"), reductions
         )
+        return self.define(op, self.shapes[init])
+
+    def typed(self, values: Iterable[str]) -> list[Typed]:
+        return [(value, self.type(value)) for value in values]
+
+    def scalars(self, *names: str) -> list[Typed]:
+        return [(f"%{name}", self.element) for name in names]
 
     def letters(self, value: str) -> dict[str, int]:
+        """A loop for each dimension, with its extent."""
         return dict(zip("abcdefg", self.shapes[value]))
 
     def some(self, letters: Collection[str], least: int = 0) -> list[str]:
@@ -105,20 +109,20 @@ class Graph(Writer):
         return "arith.maxsi" if self.suffix == "i" else "arith.maximumf"
 
     def elementwise(self, value: str) -> str:
-        sizes, s = self.letters(value), self.suffix
+        sizes, suffix = self.letters(value), self.suffix
         twins = [name for name, shape in self.shapes.items() if shape == self.shapes[value] and name in self.results]
         other = list(sizes) if twins else self.some(sizes)
         operand = twins[0] if twins else self.argument([sizes[each] for each in other])
-        convert = "arith.sitofp %n : i32 to " + self.element if s == "f" else "arith.addi %n, %n"
+        convert = "arith.sitofp %n : i32 to " + self.element if suffix == "f" else "arith.addi %n, %n"
         index = [
             f"%i = linalg.index {self.random.randrange(len(sizes))} : index",
             "%n = arith.index_cast %i : index to i32",
         ]
         bodies = [
-            [f"%r = arith.add{s} %x, %y"],
-            [f"%p = arith.mul{s} %x, %y", f"%r = {self.greater()} %p, %y"],
-            [*index, f"%c = {convert}", f"%p = arith.sub{s} %c, %y", f"%r = arith.add{s} %p, %x"],
-            ["%p = math.tanh %x", "%r = arith.mulf %p, %y"] if s == "f" else ["%r = arith.xori %x, %y"],
+            [f"%r = arith.add{suffix} %x, %y"],
+            [f"%p = arith.mul{suffix} %x, %y", f"%r = {self.greater()} %p, %y"],
+            [*index, f"%c = {convert}", f"%p = arith.sub{suffix} %c, %y", f"%r = arith.add{suffix} %p, %x"],
+            ["%p = math.tanh %x", "%r = arith.mulf %p, %y"] if suffix == "f" else ["%r = arith.xori %x, %y"],
         ]
         maps = [list(sizes), other, list(sizes)]
         return self.generic([value, operand], self.empty(self.shapes[value]), maps, "", self.random.choice(bodies))
@@ -141,7 +145,7 @@ class Graph(Writer):
         shape = [sizes[each] for each in output]
         if math.prod(sizes.values()) > 20_000_000 or len(shape) > 4:
             return None
-        init = self.zeros(shape) if self.random.random() < 0.8 else self.argument(shape)
+        init = self.zeros(shape) if self.chance(0.8) else self.argument(shape)
         body = [f"%p = arith.mul{self.suffix} %x, %y", f"%r = arith.add{self.suffix} %o, %p"]
         return self.generic(
             [value, self.argument([sizes[each] for each in filter])], init, [image, filter, output], reductions, body
@@ -150,8 +154,8 @@ class Graph(Writer):
     def contract(self, value: str) -> str | None:
         sizes = self.letters(value)
         image, summed = list(sizes), self.random.choice([list(sizes)[-1], self.random.choice(list(sizes))])
-        batch = [each for each in image[:1] if each != summed and self.random.random() < 0.3]
-        new = ["n"] * (self.random.random() < 0.9)
+        batch = [each for each in image[:1] if each != summed and self.chance(0.3)]
+        new = ["n"] * self.chance(0.9)
         sizes |= dict.fromkeys(new, self.random.choice(self.sizes))
         filter = batch + self.some([summed, *new], 1 + len(new))
         return self.accumulate(value, image, filter, [each for each in image if each != summed] + new, summed, sizes)
@@ -172,7 +176,7 @@ class Graph(Writer):
             sizes[tap], sizes[letter] = taps, (size - (taps - 1) * dilation - 1) // stride + 1
             image.append(f"{letter} * {stride} + {tap} * {dilation}")
         output = list(self.letters(value))
-        if self.random.random() < 0.35:
+        if self.chance(0.35):
             return self.accumulate(value, image, self.some([channel, *window], 1 + len(window)), output, window, sizes)
         sizes["n"] = self.random.choice(self.sizes)
         output[output.index(channel)] = "n"
@@ -190,7 +194,7 @@ class Graph(Writer):
 
     def normalize(self, value: str) -> str:
         letters = list(self.letters(value))
-        kept = letters[:-1] if self.random.random() < 0.7 else letters[1:]
+        kept = letters[:-1] if self.chance(0.7) else letters[1:]
         inputs, init = [value, self.reduced(value, kept)], self.empty(self.shapes[value])
         return self.generic(inputs, init, [letters, kept, letters], "", [f"%r = arith.sub{self.suffix} %x, %y"])
 
@@ -198,20 +202,14 @@ class Graph(Writer):
         self, value: str, inits: list[str], output: list[str], reductions: Collection[str], body: list[str]
     ) -> str:
         """A generic with two results, of which either or both are then used."""
-        letters, type = ", ".join(self.letters(value)), self.type(inits[0])
-        maps = ", ".join(f"affine_map<({letters}) -> ({each})>" for each in (letters, *[", ".join(output)] * 2))
-        kinds = ", ".join('"reduction"' if loop in reductions else '"parallel"' for loop in self.letters(value))
-        name, element = f"%v{len(self.lines)}", self.element
-        self.lines.append(
-            f"{name}:2 = linalg.generic {{indexing_maps = [{maps}], iterator_types = [{kinds}]}} "
-            f"ins({value} : {self.type(value)}) outs({', '.join(inits)} : {type}, {type}) {{\n"
-            f"^bb0(%x: {element}, %o: {element}, %u: {element}):\n{chr(10).join(body)}\n"
-            f"linalg.yield %r, %s : {element}, {element}\n}} -> ({type}, {type})"
+        maps, arguments = [list(self.letters(value)), output, output], self.scalars("x", "o", "u")
+        op = spell_generic(
+            maps, self.typed([value]), self.typed(inits), arguments, body, self.scalars("r", "s"), reductions
         )
-        one, other = self.random.sample([f"{name}#0", f"{name}#1"], 2)
+        one, other = self.random.sample(self.emit_several(op, 2), 2)
         self.shapes[one] = self.shapes[other] = self.shapes[inits[0]]
-        self.results += [other] * (self.random.random() < 0.3)
-        return one if self.random.random() < 0.6 else self.subtract(one, other)
+        self.results += [other] * self.chance(0.3)
+        return one if self.chance(0.6) else self.subtract(one, other)
 
     def subtract(self, one: str, other: str, init: str | None = None) -> str:
         maps, body = [list(self.letters(one))] * 3, [f"%r = arith.sub{self.suffix} %x, %y"]
@@ -271,22 +269,21 @@ class Graph(Writer):
 
     def repeat(self, value: str) -> str:
         lower, upper, step = (self.define(f"arith.constant {each} : index") for each in (0, 2, 1))
-        name, type, outside = f"%v{len(self.lines)}", self.type(value), dict(self.shapes)
-        carried = f"%carried{len(self.lines)}"
-        self.lines.append(
-            f"{name} = scf.for %step = {lower} to {upper} step {step} iter_args({carried} = {value}) -> {type} {{"
-        )
+        carried, type, outside = self.name(), self.type(value), dict(self.shapes)
+        name = self.emit(f"scf.for %step = {lower} to {upper} step {step} iter_args({carried} = {value}) -> {type} {{")
         self.shapes[carried] = self.shapes[value]
         result = self.random.choice([self.normalize, self.gather, self.overwrite, self.rejoin, self.insert])(carried)
         self.lines.append(f"scf.yield {result} : {type}\n}}")
         self.shapes = outside | {each: self.shapes[each] for each in self.arguments} | {name: self.shapes[value]}
         return name
 
-    def static(self, value: str) -> tuple[str, str]:
+    def static(self, value: str) -> Typed:
+        """The value, cast to a type that shows its sizes."""
         type = f"tensor<{spell_shape(self.shapes[value])}{self.element}>"
         return self.define(f"tensor.cast {value} : {self.type(value)} to {type}", self.shapes[value]), type
 
     def from_static(self, text: str, shape: Sequence[int]) -> str:
+        """Write an op whose text lacks only its static result type, and hide the sizes again."""
         type = f"tensor<{spell_shape(shape)}{self.element}>"
         return self.define(f"tensor.cast {self.define(f'{text} {type}')} : {type} to {self.type(shape)}", shape)
 
@@ -309,7 +306,7 @@ class Graph(Writer):
     def reshape(self, value: str) -> str:
         (first, *rest), (source, type) = self.shapes[value], self.static(value)
         groups = [[0, 1], *([i] for i in range(2, len(rest) + 2))]
-        if rest and (len(rest) == 3 or self.random.random() < 0.5):
+        if rest and (len(rest) == 3 or self.chance(0.5)):
             return self.from_static(
                 f"tensor.collapse_shape {source} {groups[:-1]} : {type} into", [first * rest[0], *rest[1:]]
             )

@@ -11,7 +11,9 @@ import numpy as np
 
 from tierce.ir.arrays import dtype_of
 from tierce.text.files import parse_type
-from tierce_check.programs.program import Program, Writer
+from tierce_check.programs.program import Program
+from tierce_check.programs.spelling import Typed, spell_generic
+from tierce_check.programs.writer import Writer
 
 _INTEGERS = {"i8": 8, "i16": 16, "i32": 32, "i64": 64}
 _FLOATS = {"f32": 32, "f64": 64, "f16": 16, "bf16": 16}
@@ -20,7 +22,7 @@ _DIVISIONS = "divsi divui remsi remui ceildivsi ceildivui floordivsi"
 _RELATIONS = {"i": "eq ne slt sle sgt sge ult ule ugt uge", "f": "oeq one olt ole ogt oge ord ueq une ult uge uno"}
 
 
-def corners(type: str) -> Any:
+def _corners(type: str) -> Any:
     dtype = dtype_of(parse_type(type))
     if type in _INTEGERS:
         top = 1 << _INTEGERS[type] - 1
@@ -31,6 +33,8 @@ def corners(type: str) -> Any:
 
 
 class Numbers(Writer):
+    """Each step adds an op on earlier values, constants or new arguments. The last three are returned."""
+
     def __init__(self, seed: int) -> None:
         super().__init__(seed)
         self.form = self.random.choice(["scalar", "vector", "generic"])
@@ -39,8 +43,10 @@ class Numbers(Writer):
         self.types = [self.random.choice(list(_INTEGERS)), self.random.choice([*_FLOATS, "f32", "f32"])]
         self.types.append(self.random.choice([*_INTEGERS, *_FLOATS]))
         self.values: defaultdict[str, list[str]] = defaultdict(list)
-        self.inputs: list[tuple[str, str, str]] = []
-        self.results: list[tuple[str, str]] = []
+        self.inputs: list[Typed] = []
+        self.elements: list[Typed] = []
+        """The argument of a generic's body for each of its `inputs`."""
+        self.results: list[Typed] = []
         for _ in range(self.random.randint(2, 6)):
             type = self.random.choice(self.types)
             steps = [self.integer, self.divide, self.shift] if type in _INTEGERS else [self.float] * 3
@@ -60,32 +66,24 @@ class Numbers(Writer):
         size = self.emit(f"arith.constant {self.length} : index") if self.hidden else ""
         return self.emit(f"tensor.empty({size}) : {self.tensor(type)}")
 
-    def as_tensors(self, results: list[tuple[str, str]]) -> list[tuple[str, str]]:
-        zero = self.emit("arith.constant 0 : index")
-        write = "vector.transfer_write {}, {}[{}] {{in_bounds = [true]}} : {}, {}".format
-        return [
-            (self.emit(write(v, self.empty(t), zero, self.spell(t), self.tensor(t))), self.tensor(t))
-            for v, t in results
-        ]
+    def as_tensors(self, results: list[Typed]) -> list[Typed]:
+        zero, written = self.emit("arith.constant 0 : index"), []
+        for value, type in results:
+            place, tensor = f"{self.empty(type)}[{zero}] {{in_bounds = [true]}}", self.tensor(type)
+            written.append(
+                (self.emit(f"vector.transfer_write {value}, {place} : {self.spell(type)}, {tensor}"), tensor)
+            )
+        return written
 
-    def as_generic(self, results: list[tuple[str, str]]) -> list[tuple[str, str]]:
+    def as_generic(self, results: list[Typed]) -> list[Typed]:
         body, self.lines = self.lines, []
-        inits, name = [self.empty(type) for _, type in results], self.name()
-        maps = ", ".join(["affine_map<(i) -> (i)>"] * (len(self.inputs) + len(results)))
-        tensors = ", ".join(self.tensor(type) for _, type in results)
-        sources = ", ".join(each[0] for each in self.inputs), ", ".join(self.tensor(each[2]) for each in self.inputs)
-        arguments = [each[1:] for each in self.inputs] + [(self.name(), type) for _, type in results]
-        self.lines += [
-            f'{name}:{len(results)} = linalg.generic {{indexing_maps = [{maps}], iterator_types = ["parallel"]}} '
-            + (f"ins({' : '.join(sources)}) " if self.inputs else "")
-            + f"outs({', '.join(inits)} : {tensors}) {{",
-            f"^bb0({', '.join(map(': '.join, arguments))}):",
-            *body,
-            f"linalg.yield {' : '.join(', '.join(each) for each in zip(*results))}\n}} -> ({tensors})",
-        ]
-        return [(f"{name}#{i}", self.tensor(type)) for i, (_, type) in enumerate(results)]
+        inits = [(self.empty(type), self.tensor(type)) for _, type in results]
+        arguments = self.elements + [(self.name(), type) for _, type in results]
+        op = spell_generic(["i"] * len(arguments), self.inputs, inits, arguments, body, results)
+        return [(name, type) for name, (_, type) in zip(self.emit_several(op, len(inits)), inits)]
 
     def spell(self, type: str) -> str:
+        """The type in which this program computes with such numbers."""
         return f"vector<{self.length}x{type}>" if self.form == "vector" else type
 
     def constant(self, value: Any, type: str) -> str:
@@ -97,13 +95,14 @@ class Numbers(Writer):
         if self.values[type] and self.chance(0.5):
             return self.random.choice(self.values[type][-3:])
         if self.chance(0.45):
-            return self.constant(self.numbers.choice(corners(type)), type)
+            return self.constant(self.numbers.choice(_corners(type)), type)
         if self.form == "scalar":
-            name = self.take(type, self.numbers.choice(corners(type)))
+            name = self.take(type, self.numbers.choice(_corners(type)))
         else:
-            source = self.take(self.tensor(type), self.numbers.choice(corners(type), self.length))
+            source = self.take(self.tensor(type), self.numbers.choice(_corners(type), self.length))
             if self.form == "generic":
-                self.inputs.append((source, name := self.name(), type))
+                self.inputs.append((source, self.tensor(type)))
+                self.elements.append((name := self.name(), type))
             else:
                 zero, padding = self.emit("arith.constant 0 : index"), self.emit(f"ub.poison : {type}")
                 types = f"{self.tensor(type)}, {self.spell(type)}"
@@ -112,20 +111,20 @@ class Numbers(Writer):
         return name
 
     def apply(self, names: str, type: str, *operands: str, dialect: str = "arith") -> str:
+        """Write one of the ops that are named."""
         return self.emit(f"{dialect}.{self.random.choice(names.split())} {', '.join(operands)} : {self.spell(type)}")
 
     def integer(self, type: str) -> str:
         if self.chance(0.15):
             return self.apply("ctlz cttz ctpop absi", type, self.pick(type), dialect="math")
         if self.chance(0.1):
-            name, kind = self.name(), self.random.choice(["mulsi", "mului"])
+            kind = self.random.choice(["mulsi", "mului"])
             operands = f"{self.pick(type)}, {self.pick(type)}"
-            self.lines.append(f"{name}:2 = arith.{kind}_extended {operands} : {self.spell(type)}")
-            return f"{name}#1"
+            return self.emit_several(f"arith.{kind}_extended {operands} : {self.spell(type)}", 2)[1]
         return self.apply(_TOTAL, type, self.pick(type), self.pick(type))
 
     def divide(self, type: str) -> str:
-        divisor = self.constant(self.random.choice([each for each in corners(type) if each not in (0, -1)]), type)
+        divisor = self.constant(self.random.choice([each for each in _corners(type) if each not in (0, -1)]), type)
         if self.chance(0.5):
             other = self.pick(type)
             shifted = self.apply("addi", type, other, self.constant(1, type))

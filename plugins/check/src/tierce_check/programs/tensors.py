@@ -1,16 +1,20 @@
 """Tensors that are updated, sliced and carried through calls and control flow, which is hard to do in place."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from tierce_check.programs.program import Program, Writer
+from tierce_check.programs.program import Program
+from tierce_check.programs.spelling import spell_generic
+from tierce_check.programs.writer import Writer
 
 Shape = tuple[int, int]
 Values = list[tuple[str, Shape]]
 
 BIG, TILE = (4, 4), (2, 2)
 SHAPES = [BIG, BIG, TILE]
-SAME, TRANSPOSED = "affine_map<(i, j) -> (i, j)>", "affine_map<(i, j) -> (j, i)>"
-DYNAMIC = "tensor<?x?xi32>"
+_DEEPEST = 2
+_DYNAMIC = "tensor<?x?xi32>"
 
 
 def spell(shape: Shape) -> str:
@@ -18,10 +22,15 @@ def spell(shape: Shape) -> str:
 
 
 B, T = spell(BIG), spell(TILE)
+"""The two types, named briefly because the text below is full of them."""
+_SIGNATURE = f"({B}, {B}, {T}, i1) -> ({B}, {B}, {T})"
 
 
 class Tensors(Writer):
-    """Writes functions of three tensors and a flag. Each `make_` method writes ops that give a tensor of a shape."""
+    """Writes functions of three tensors and a flag.
+
+    Each `make_` method writes ops that give a tensor of a shape, and each `nest_` method does so with regions.
+    """
 
     def __init__(self, seed: int) -> None:
         super().__init__(seed)
@@ -38,7 +47,7 @@ class Tensors(Writer):
 
     def pick(self, shape: Shape) -> str:
         fitting = [name for name, own in self.values if own == shape]
-        return self.random.choice(fitting[-3:] if self.random.random() < 0.6 else fitting)
+        return self.random.choice(fitting[-3:] if self.chance(0.6) else fitting)
 
     def init(self, shape: Shape) -> str:
         return self.random.choice([f"%empty{shape[0]}", self.pick(shape), self.pick(shape)])
@@ -51,11 +60,18 @@ class Tensors(Writer):
         return self.random.choice(options)
 
     def some_ops(self, most: int) -> None:
-        simple = [name for name in dir(self) if name.startswith("make_")]
-        nested = [name for name in dir(self) if name.startswith("nest_")] * (self.depth < 2)
+        makers: list[Callable[[Shape], str | Values]] = [
+            self.make_call, self.make_constant, self.make_fill, self.make_generic, self.make_insert, self.make_joined,
+            self.make_matmul, self.make_reshaped, self.make_select, self.make_slice, self.make_tile_updates,
+            self.make_transfer,
+        ]  # fmt: skip
+        if self.depth < _DEEPEST:
+            makers += [self.nest_blocks, self.nest_dynamic_for, self.nest_for]
+            makers += [self.nest_forall, self.nest_if, self.nest_while]
+        makers += [self.make_generic, self.make_slice] * 2
         for _ in range(self.random.randint(0, most)):
             shape = self.random.choice(SHAPES)
-            made = getattr(self, self.random.choice(simple + nested + ["make_generic", "make_slice"] * 2))(shape)
+            made = self.random.choice(makers)(shape)
             self.values += made if isinstance(made, list) else [(made, shape)]
 
     def body(self, arguments: Values, shapes: list[Shape], index: str | None = None) -> str:
@@ -80,25 +96,22 @@ class Tensors(Writer):
         ]
         self.values = [("%a", BIG), ("%b", BIG), ("%t", TILE)]
         self.some_ops(9 if name == "main" else 3)
-        if name == "helper" and self.random.random() < 0.5:
+        if name == "helper" and self.chance(0.5):
             self.lines.append(f"%r:3 = scf.if %flag -> ({B}, {B}, {T}) {{")
-            self.lines.append(f"%s:3 = func.call @helper({self.body([], SHAPES)}, %false) : {self.signature}")
+            self.lines.append(f"%s:3 = func.call @helper({self.body([], SHAPES)}, %false) : {_SIGNATURE}")
             self.lines.append(f"scf.yield %s#0, %s#1, %s#2 : {B}, {B}, {T} }} else {{")
             self.lines.append(f"scf.yield {self.body([], SHAPES)} : {B}, {B}, {T} }}")
             self.values += [(f"%r#{i}", shape) for i, shape in enumerate(SHAPES)]
         self.lines.append(f"return {self.body([], SHAPES)} : {B}, {B}, {T} }}")
         self.callable.append(name)
 
-    signature = f"({B}, {B}, {T}, i1) -> ({B}, {B}, {T})"
-
     def make_generic(self, shape: Shape, init: str | None = None) -> str:
         init, type = init or self.init(shape), spell(shape)
-        old = "%x" if "empty" in init or self.random.random() < 0.5 else "%old"
-        maps = f"{self.random.choice([SAME, SAME, TRANSPOSED])}, {SAME}"
+        old = "%x" if "empty" in init or self.chance(0.5) else "%old"
+        maps, arguments = [self.random.choice(["ij", "ij", "ji"]), "ij"], [("%x", "i32"), ("%old", "i32")]
+        body = ["%y = arith.muli %x, %seven : i32", f"%z = arith.addi %y, {old} : i32"]
         return self.emit(
-            f'linalg.generic {{indexing_maps = [{maps}], iterator_types = ["parallel", "parallel"]}} '
-            f"ins({self.pick(shape)} : {type}) outs({init} : {type}) {{ ^bb0(%x: i32, %old: i32): "
-            f"%y = arith.muli %x, %seven : i32 %z = arith.addi %y, {old} : i32 linalg.yield %z : i32 }} -> {type}"
+            spell_generic(maps, [(self.pick(shape), type)], [(init, type)], arguments, body, [("%z", "i32")])
         )
 
     def make_fill(self, shape: Shape) -> str:
@@ -119,7 +132,7 @@ class Tensors(Writer):
         return self.emit(f"tensor.insert %seven into {self.pick(shape)}[%c0, %c1] : {spell(shape)}")
 
     def box(self) -> str:
-        strided = self.random.random() < 0.15
+        strided = self.chance(0.15)
         return "[1, 0] [2, 2] [2, 3]" if strided else f"[{self.offset()}, {self.offset()}] [2, 2] [1, 1]"
 
     def make_slice(self, shape: Shape) -> str:
@@ -138,7 +151,7 @@ class Tensors(Writer):
     def make_reshaped(self, shape: Shape) -> str:
         flat = f"tensor<{shape[0] * shape[1]}xi32>"
         value = self.emit(f"tensor.collapse_shape {self.pick(shape)} [[0, 1]] : {spell(shape)} into {flat}")
-        if self.random.random() < 0.5:
+        if self.chance(0.5):
             value = self.emit(f"tensor.insert %seven into {value}[%c3] : {flat}")
         return self.emit(
             f"tensor.expand_shape {value} [[0, 1]] output_shape {list(shape)} : {flat} into {spell(shape)}"
@@ -150,7 +163,8 @@ class Tensors(Writer):
             return [(self.emit(f"tensor.pad {self.pick(TILE)} low[1, 0] high[1, 2] {region} : {T} to {B}"), BIG)]
         half = "tensor<2x4xi32>"
         rows = [
-            self.emit(f"tensor.concat dim(1) {self.pick(TILE)}, {self.pick(TILE)} : ({T}, {T}) -> {half}") for _ in "ab"
+            self.emit(f"tensor.concat dim(1) {self.pick(TILE)}, {self.pick(TILE)} : ({T}, {T}) -> {half}")
+            for _ in range(2)
         ]
         return self.emit(f"tensor.concat dim(0) {', '.join(rows)} : ({half}, {half}) -> {B}")
 
@@ -167,9 +181,9 @@ class Tensors(Writer):
     def make_call(self, shape: Shape) -> Values:
         if not self.callable:
             return []
-        operands, name = ", ".join([*map(self.pick, SHAPES), self.flag()]), self.name()
-        self.lines.append(f"{name}:3 = func.call @{self.random.choice(self.callable)}({operands}) : {self.signature}")
-        return [(f"{name}#{i}", each) for i, each in enumerate(SHAPES)]
+        operands = ", ".join([*map(self.pick, SHAPES), self.flag()])
+        call = f"func.call @{self.random.choice(self.callable)}({operands}) : {_SIGNATURE}"
+        return list(zip(self.emit_several(call, len(SHAPES)), SHAPES))
 
     def carried(self, shape: Shape) -> tuple[list[Shape], str, str, Values]:
         """Two results of a region op: their shapes, their types, the op's name and the values."""
@@ -194,15 +208,15 @@ class Tensors(Writer):
 
     def nest_dynamic_for(self, shape: Shape) -> str:
         type, argument = spell(shape), self.name()
-        init = self.emit(f"tensor.cast {self.pick(shape)} : {type} to {DYNAMIC}")
+        init = self.emit(f"tensor.cast {self.pick(shape)} : {type} to {_DYNAMIC}")
         stop = self.random.choice([0, 2])
         loop = self.emit(
-            f"scf.for {self.name()} = %c0 to %c{stop} step %c1 iter_args({argument} = {init}) -> {DYNAMIC} {{"
+            f"scf.for {self.name()} = %c0 to %c{stop} step %c1 iter_args({argument} = {init}) -> {_DYNAMIC} {{"
         )
-        static = self.emit(f"tensor.cast {argument} : {DYNAMIC} to {type}")
-        yielded = self.emit(f"tensor.cast {self.body([(static, shape)], [shape])} : {type} to {DYNAMIC}")
-        self.lines.append(f"scf.yield {yielded} : {DYNAMIC} }}")
-        return self.emit(f"tensor.cast {loop} : {DYNAMIC} to {type}")
+        static = self.emit(f"tensor.cast {argument} : {_DYNAMIC} to {type}")
+        yielded = self.emit(f"tensor.cast {self.body([(static, shape)], [shape])} : {type} to {_DYNAMIC}")
+        self.lines.append(f"scf.yield {yielded} : {_DYNAMIC} }}")
+        return self.emit(f"tensor.cast {loop} : {_DYNAMIC} to {type}")
 
     def nest_forall(self, shape: Shape) -> Values:
         i, j, shared, init = self.name(), self.name(), self.name(), self.pick(BIG)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tierce_check.outcomes import Outcome
+from tierce_check.comparison.outcomes import Outcome
 
 _TOLERANCES = {2: 2e-2, 4: 1e-4, 8: 1e-11}
 """By the bytes of a float. They leave room for a long sum to be reordered."""

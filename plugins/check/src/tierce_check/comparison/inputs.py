@@ -6,6 +6,7 @@ from itertools import count, cycle
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tierce import Error, ir
 from tierce.declare.functions import FunctionLike
@@ -16,6 +17,8 @@ _UNRANKED = (ir.DYNAMIC, ir.DYNAMIC)
 _SPECIALS = (-0.0, np.nan, np.inf, -np.inf, 0.0)
 _POISONOUS = ("fptosi", "fptoui", "shl", "shr")
 _ATTEMPTS = 36
+_NARROWEST_NUMBER = 5
+"""Integers of fewer bits cannot hold all that is drawn, and get only 0 and 1."""
 
 
 def _may_give_poison(root: ir.Operation) -> bool:
@@ -50,35 +53,56 @@ def candidates(function: FunctionLike, sizes: Sequence[int] = (), seed: int = 0)
         generator = np.random.default_rng([seed, attempt])
         # Unequal sizes come first, as they show a mix-up of dimensions, but most programs need some to be equal.
         chosen = cycle(sizes) if sizes else cycle([size]) if attempt else count(3, 2)
-        low, high = (-9, 10) if attempt < 4 and not is_fragile else (0, 5) if attempt < 8 else (attempt % 2, 2)
+        integers = _integers_for(attempt, is_fragile)
+        first_corner = attempt // 3 if attempt % 3 == 2 and not is_fragile else None
         arguments = []
         for type, shape in zip(types, shapes):
             fixed = [next(chosen) if each == ir.DYNAMIC else each for each in shape]
             element = ir.element_type(ir.element_type(type))
             try:
-                array = _draw(generator, element, fixed, low, high, 0 if is_fragile or attempt % 3 < 2 else attempt)
+                array = _draw(generator, element, fixed, integers)
             except (MemoryError, ValueError):
                 raise Error(f"there is not enough memory for an argument of {type}", function.location) from None
+            except Error as error:
+                raise Error(f"cannot make an argument of {type}: {error.message}", function.location) from None
+            if first_corner is not None and array.size:
+                _plant_corners(generator, array, _corners(element), first_corner)
             arguments.append(array[()] if element is type else array)
         yield arguments
 
 
-def _draw(generator: np.random.Generator, element: ir.Type, shape: list[int], low: int, high: int, wild: int) -> Any:
-    """Unless `wild` is 0 there are corner values, and it chooses the first, so that a scalar gets each in turn."""
+def _integers_for(attempt: int, is_fragile: bool) -> range:
+    if attempt < 4 and not is_fragile:
+        return range(-9, 10)
+    return range(5) if attempt < 8 else range(attempt % 2, 2)
+
+
+def _draw(generator: np.random.Generator, element: ir.Type, shape: list[int], integers: range) -> NDArray[Any]:
     dtype = dtype_of(element)
-    corners: Sequence[Any] = _SPECIALS
     if isinstance(element, ir.IntegerType | ir.IndexType):
-        array = np.asarray(generator.integers(*((0, 2) if element.width < 5 else (low, high)), shape)).astype(dtype)
-        top = 1 << element.width - 1
-        corners = (0, 1) if element is ir.index or element.width < 5 else (-top, top - 1, -1, 0)
-        if dtype.kind == "u":
-            array, corners = np.asarray(array & dtype.type(2 * top - 1)), (0, 2 * top - 1)
-    else:
-        parts = generator.standard_normal((2, *shape))
-        # Vectors may be variances, and scaled matrices keep a deep network clear of infinities.
-        parts = abs(parts) + 0.25 if low >= 0 and len(shape) < 2 else parts / np.sqrt(math.prod(shape[1:]) or 1)
-        array = np.asarray(parts[0] + 1j * parts[1] if dtype.kind == "c" else parts[0]).astype(dtype)
-    if wild and array.size:
-        places = generator.integers(0, array.size, min(len(corners), (array.size + 1) // 2))
-        array.reshape(-1)[places] = np.roll(np.array(corners, dtype), -(wild // 3))[: len(places)]
-    return array
+        if element.width < _NARROWEST_NUMBER:
+            integers = range(min(2, 1 << element.width))
+        array = np.asarray(generator.integers(integers.start, integers.stop, shape)).astype(dtype)
+        return np.asarray(array & dtype.type((1 << element.width) - 1)) if dtype.kind == "u" else array
+    parts = generator.standard_normal((2, *shape))
+    # Vectors may be variances, and scaled matrices keep a deep network clear of infinities.
+    is_positive = integers.start >= 0 and len(shape) < 2
+    parts = abs(parts) + 0.25 if is_positive else parts / np.sqrt(math.prod(shape[1:]) or 1)
+    return np.asarray(parts[0] + 1j * parts[1] if dtype.kind == "c" else parts[0]).astype(dtype)
+
+
+def _corners(element: ir.Type) -> Sequence[float]:
+    if not isinstance(element, ir.IntegerType | ir.IndexType):
+        return _SPECIALS
+    if dtype_of(element).kind == "u":
+        return 0, (1 << element.width) - 1
+    if element is ir.index or element.width < _NARROWEST_NUMBER:
+        return 0, min(1, element.width)
+    top = 1 << element.width - 1
+    return -top, top - 1, -1, 0
+
+
+def _plant_corners(generator: np.random.Generator, array: NDArray[Any], corners: Sequence[float], first: int) -> None:
+    """At most half of the array is overwritten. `first` moves on with the attempts, so a scalar gets each in turn."""
+    places = generator.integers(0, array.size, min(len(corners), (array.size + 1) // 2))
+    array.reshape(-1)[places] = np.roll(np.array(corners, array.dtype), -first)[: len(places)]

@@ -7,7 +7,7 @@ from functools import cache
 import tierce
 from tierce import Error
 from tierce.builtin import Module
-from tierce_check.edits import EDITS, Edit, drop
+from tierce_check.reduction.edits import EDITS, Edit, drop
 
 
 def shrink(text: str, still_fails: Callable[[str], bool]) -> Iterator[str]:

@@ -4,79 +4,35 @@ The interpreter's run of the program as written is the reference. IR that the in
 llvm dialect, runs on the `cpu` back end.
 """
 
-import difflib
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from itertools import islice
+from functools import partial
 from typing import Any, NamedTuple
 
 import tierce
-from tierce import Error, ir, plugins
+from tierce import Error
 from tierce.api import find_function, pipelines_for
 from tierce.backend import PREPARE, EntryPoint, Options, find_backend
 from tierce.builtin import Module
-from tierce.ir.symbols import symbol_name
 from tierce.lowering import lower_for
-from tierce.manifest import hookimpl
-from tierce_check import inputs
-from tierce_check.differences import Difference, difference
-from tierce_check.outcomes import Outcome, observe, written_positions
+from tierce_check.comparison import inputs
+from tierce_check.comparison.differences import Difference, difference
+from tierce_check.comparison.findings import Finding
+from tierce_check.comparison.outcomes import Outcome, observe, written_positions
+from tierce_check.comparison.stages import Stage, record
 from tierce_interp.evaluation import UNSUPPORTED
 
 _FORKABLE = ("interp", "cpu")
 """A device's driver does not survive a fork, so other back ends run in this process."""
+_MOST_SUSPECTS_NAMED = 12
 
 
-class Finding(NamedTuple):
-    """A changed result."""
-
-    passes: tuple[str, ...]
-    """The pass to blame; several if the IR between them cannot be run; none if it is the back end's loader."""
-    where: str
-    difference: Difference
+class Trial(NamedTuple):
     arguments: Sequence[Any]
-    before: str
-    after: str
-
-    def summary(self) -> str:
-        return f"{self.where} changes the result: {self.difference.description}"
-
-    def changes(self) -> str:
-        """The IR on both sides, as a diff."""
-        sides = self.before.splitlines(), self.after.splitlines()
-        return "\n".join(difflib.unified_diff(*sides, "before", "after", n=8, lineterm=""))
-
-    def __str__(self) -> str:
-        return f"{self.summary()}\n{self.changes() or self.before}"
+    wanted: Outcome
 
 
 class Inconclusive(Error):
     """The program gives no result to compare with."""
-
-
-class _Stage(NamedTuple):
-    name: str
-    where: str
-    module: Module
-
-
-class _Recorder:
-    """A plugin that keeps the whole module after each outermost pass."""
-
-    def __init__(self) -> None:
-        self.stages: list[_Stage] = []
-        self.depth = 0
-
-    @hookimpl
-    def tierce_before_pass(self) -> None:
-        self.depth += 1
-
-    @hookimpl
-    def tierce_after_pass(self, name: str, op: ir.Operation) -> None:
-        self.depth -= 1
-        root = [op, *op.ancestors()][-1]
-        if not self.depth and isinstance(root, Module):
-            target = f" on @{symbol_name(op)}" if op is not root and symbol_name(op) else ""
-            self.stages.append(_Stage(name, f"pass {len(self.stages) + 1}, '{name}'{target},", root.clone()))
 
 
 def _is_unsupported(outcome: Outcome) -> bool:
@@ -109,14 +65,14 @@ class Check:
         function.sym_visibility = None  # so that no pass drops it
         self.entry = EntryPoint(entry, function.signature, {}, function.location)
         self.tolerance, self.seconds, self.options = tolerance, seconds, options
-        self.trials: list[tuple[Sequence[Any], Outcome]] = []
+        self.trials: list[Trial] = []
         faults = []
         for each in inputs.candidates(function, sizes, seed) if arguments is None else [arguments]:
             outcome = self._evaluate(self.module, each, natively=True)
             if outcome is None:
                 raise Inconclusive(f"neither interp nor cpu can run @{entry}", function.location)
             if not outcome.fault or (may_fault and not outcome.crashed):
-                self.trials.append((each, outcome))
+                self.trials.append(Trial(each, outcome))
             else:
                 faults.append(outcome.fault)
             if len(self.trials) == trials or outcome.crashed:
@@ -135,7 +91,7 @@ class Check:
             if found is None:
                 raise Inconclusive(f"neither interp nor cpu can run the @{self.entry.name} that the passes leave")
             if differs := difference(wanted, found, self.tolerance):
-                stages = self._record(lambda: tierce.run_pipeline(self.module.clone(), pipeline))
+                stages = record(lambda: tierce.run_pipeline(self.module.clone(), pipeline))
                 return self._blame(stages, arguments, wanted, differs, None)
         return None
 
@@ -147,7 +103,7 @@ class Check:
             if function is None or bound or name not in _FORKABLE or self.seconds is None:  # for fresh globals
                 function = self._compile(name, bound)
             if differs := difference(wanted, self._observe(function, name, arguments, bound), self.tolerance):
-                stages = self._record(lambda: self._compile(name, bound))  # noqa: B023
+                stages = record(partial(self._compile, name, bound))
                 return self._blame(stages, arguments, wanted, differs, name)
         return None
 
@@ -187,22 +143,17 @@ class Check:
         except Error:
             return None
 
-    @staticmethod
-    def _record(work: Callable[[], object]) -> list[_Stage]:
-        with plugins.registered(recorder := _Recorder()):
-            work()
-        return recorder.stages
-
     def _blame(
         self,
-        stages: Iterable[_Stage],
+        stages: Iterable[Stage],
         arguments: Sequence[Any],
         wanted: Outcome,
         final: Difference,
         backend: str | None,
     ) -> Finding:
+        """Run the IR after each pass until it differs. A stage that cannot be run stays a suspect."""
         good = last = str(self.module)
-        suspects: list[_Stage] = []
+        suspects: list[Stage] = []
         for stage in stages:
             if (text := str(stage.module)) == last:
                 continue
@@ -220,6 +171,14 @@ class Check:
                 break
             good, suspects = text, []
         names = tuple(stage.name for stage in suspects)
-        places = [f"'{name}'" for name in islice(names, 12)] + [f"the loader of {backend}"] * bool(backend)
-        where = suspects[0].where if len(places) == 1 and suspects else " or ".join(places)
-        return Finding(names, where or "a pass that does not always do the same", final, arguments, good, last)
+        return Finding(names, _name_suspects(suspects, backend), final, arguments, good, last)
+
+
+def _name_suspects(suspects: Sequence[Stage], backend: str | None) -> str:
+    """`backend` is one whose loader may be to blame too."""
+    if len(suspects) == 1 and not backend:
+        return suspects[0].where
+    places = [f"'{stage.name}'" for stage in suspects[:_MOST_SUSPECTS_NAMED]]
+    if backend:
+        places.append(f"the loader of {backend}")
+    return " or ".join(places) or "a pass that does not always do the same"

@@ -3,10 +3,11 @@
 import random
 import traceback
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from tierce import Error, plugins
 from tierce.diagnostics import handle_remarks
+from tierce_check.comparison.check import Check
+from tierce_check.fuzzing.campaign import Failure
 from tierce_check.programs import Program, generate, joined
 
 OPTIMISING = (
@@ -20,19 +21,26 @@ OPTIMISING = (
 )  # fmt: skip
 """First-party passes that may be applied to any program, in any order."""
 RANDOM_PASSES, UPSTREAM = "passes", "mlir-runner"
-
-
-class Failure(NamedTuple):
-    kind: str
-    seed: int
-    target: str
-    report: str
-    content: str | bytes
+_PASSES_IN_A_ROW = 6
 
 
 def _pipeline_for(seed: int) -> str:
     installed = [each for each in OPTIMISING if each.partition("{")[0] in plugins.listing("passes")]
-    return ",".join(random.Random(seed).sample(installed, min(6, len(installed))))
+    return ",".join(random.Random(seed).sample(installed, min(_PASSES_IN_A_ROW, len(installed))))
+
+
+def _report(program: Program, check: Check, target: str) -> str | None:
+    if target in plugins.listing("backends"):
+        finding = check.backend(target, program.constants)
+    elif program.may_fault:
+        return None  # a pass may drop a fault with the dead code that holds it, and upstream checks nothing
+    elif target == UPSTREAM:
+        from tierce_check.fuzzing.upstream import disagreement
+
+        return disagreement(program, check.trials[0].wanted)
+    else:
+        finding = check.pipeline(target)
+    return finding.summary() if finding else None
 
 
 def _reports(program: Program, targets: Sequence[str], seed: int) -> Iterator[tuple[str, str]]:
@@ -41,17 +49,9 @@ def _reports(program: Program, targets: Sequence[str], seed: int) -> Iterator[tu
         target = _pipeline_for(seed) if target == RANDOM_PASSES else target
         try:
             check = check or program.check(seconds=None)
-            if program.may_fault and not check.trials[0][1].fault:
+            if program.may_fault and not check.trials[0].wanted.fault:
                 return  # a back end may refuse an index out of bounds even where no lane uses it
-            if target == UPSTREAM:
-                from tierce_check.fuzzing.upstream import disagreement
-
-                report = None if program.may_fault else disagreement(program, check.trials[0][1])
-            elif target in plugins.listing("backends"):
-                report = (finding := check.backend(target, program.constants)) and finding.summary()
-            else:
-                # A pass may drop a fault with the dead code that holds it.
-                report = None if program.may_fault else (finding := check.pipeline(target)) and finding.summary()
+            report = _report(program, check, target)
         except Error as error:
             report = str(error)
         except Exception:

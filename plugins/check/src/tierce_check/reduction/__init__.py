@@ -1,0 +1,1 @@
+"""`tierce reduce`: shrinks a text while it still fails in the same way."""
