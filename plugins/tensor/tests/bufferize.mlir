@@ -62,3 +62,14 @@ func.func private @branches(%t: tensor<4xf32>, %if: i1, %i: index, %x: f32) -> t
   }
   return %r : tensor<4xf32>
 }
+
+// A buffer that may be written is never the argument's own, even where the rank has been cast away.
+// CHECK-LABEL: @unranked_buffer
+// CHECK: memref.copy %arg0, %[[COPY:[a-z_0-9]*]]
+// CHECK-NEXT: %[[UNRANKED:.*]] = memref.cast %[[COPY]]
+// CHECK-NEXT: return %[[UNRANKED]]
+func.func @unranked_buffer(%t: tensor<4xf32>) -> memref<*xf32> {
+  %unranked = tensor.cast %t : tensor<4xf32> to tensor<*xf32>
+  %buffer = bufferization.to_buffer %unranked : tensor<*xf32> to memref<*xf32>
+  return %buffer : memref<*xf32>
+}

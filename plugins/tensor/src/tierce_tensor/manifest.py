@@ -23,12 +23,12 @@ _PASSES = [
     (
         "convert-bufferization-to-memref",
         "Lower clones and conditional frees",
-        "to_memref:convert_bufferization_to_memref",
+        "deallocate.to_memref:convert_bufferization_to_memref",
     ),
     (
         "bufferization-lower-deallocations",
         "Another name for convert-bufferization-to-memref",
-        "to_memref:convert_bufferization_to_memref",
+        "deallocate.to_memref:convert_bufferization_to_memref",
     ),
     ("buffer-results-to-out-params", "Pass in the memrefs that a function returned", "results:results_to_out_params"),
     ("drop-equivalent-buffer-results", "Stop returning memrefs that are arguments", "results:drop_equivalent_results"),
@@ -41,17 +41,19 @@ _PASSES = [
 # Interface, dialects, and module under tierce_tensor.
 _EXTENSIONS = [
     ("checks", "tensor bufferization arith", "transforms.checks"),
-    ("sizes", "tensor bufferization scf", "dialects.sizes"),
-    ("fold", "tensor bufferization", "dialects.folds"),
-    ("canonicalize", "tensor", "dialects.patterns"),
-    ("canonicalize", "tensor", "dialects.slice_patterns"),
-    ("canonicalize", "tensor", "dialects.reshape_patterns"),
-    ("combine", "tensor", "dialects.slice_patterns"),
+    ("sizes", "tensor scf", "dialects.tensor.sizes"),
+    ("sizes", "bufferization", "dialects.bufferization.sizes"),
+    ("fold", "tensor", "dialects.tensor.folds"),
+    ("fold", "bufferization", "dialects.bufferization.folds"),
+    ("canonicalize", "tensor", "dialects.tensor.patterns"),
+    ("combine", "tensor", "dialects.tensor.combine"),
     ("fold-subset", "tensor", "transforms.subsets"),
-    ("bufferizable", "tensor", "transforms.bufferize.tensor_rules"),
-    ("bufferizable", "arith bufferization", "transforms.bufferize.border_rules"),
-    ("bufferizable", "scf cf memref tensor", "transforms.bufferize.control_rules"),
-    ("bufferizable", "func", "transforms.bufferize.functions"),
+    ("bufferizable", "tensor", "transforms.bufferize.rules.creation"),
+    ("bufferizable", "tensor", "transforms.bufferize.rules.elements"),
+    ("bufferizable", "tensor", "transforms.bufferize.rules.views"),
+    ("bufferizable", "arith bufferization", "transforms.bufferize.rules.border"),
+    ("bufferizable", "scf cf memref tensor", "transforms.bufferize.rules.control"),
+    ("bufferizable", "func", "transforms.bufferize.rules.calls"),
 ]
 
 
@@ -70,7 +72,7 @@ def tierce_passes() -> list[Entry]:
 
 @hookimpl
 def tierce_pipelines() -> list[Entry]:
-    path = "tierce_tensor.transforms.to_memref:buffer_deallocation_pipeline"
+    path = "tierce_tensor.transforms.deallocate.to_memref:buffer_deallocation_pipeline"
     canonicalize = "tierce.passes.canonicalize:as_pipeline"
     return [
         Entry("buffer-deallocation-pipeline", "Free every buffer that the program does not manage itself", path),

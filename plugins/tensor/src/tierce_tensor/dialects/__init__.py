@@ -1,1 +1,1 @@
-"""The tensor and bufferization dialects, with their folds and canonical patterns."""
+"""The tensor and bufferization dialects, a folder each, and the `Destination` interface that ops of any may have."""

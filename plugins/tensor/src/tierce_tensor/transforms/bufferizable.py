@@ -3,14 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
+from tierce import ir
 from tierce.interfaces import Interface
 from tierce_tensor.transforms.bufferize.places import Part
 
 if TYPE_CHECKING:
     from tierce_tensor.transforms.bufferize.liveness import Liveness
     from tierce_tensor.transforms.bufferize.state import State
+
+Rewrite = Callable[[Any, "State"], None]
+Reads = Callable[[Any, int, "Liveness"], bool | Part]
+_Rewrite = TypeVar("_Rewrite", bound=Rewrite)
+
+
+def _reads_all(op: ir.Operation, position: int, liveness: Liveness) -> bool:
+    return True
 
 
 class Rule(NamedTuple):
@@ -22,28 +31,28 @@ class Rule(NamedTuple):
     `reads(op, position, liveness)` says whether the op needs the elements of a tensor operand, or which `Part`.
     """
 
-    rewrite: Callable[[Any, State], None]
-    reads: Callable[[Any, int, Liveness], bool | Part] = lambda op, position, liveness: True
+    rewrite: Rewrite
+    reads: Reads = _reads_all
 
 
 Bufferizable = Interface[Rule]("bufferizable")
 
 
-def rule(*classes: Any, reads: Callable[[Any, int, Liveness], bool | Part] | None = None) -> Callable[[Any], Any]:
+def rule(*classes: type[ir.Operation], reads: Reads = _reads_all) -> Callable[[_Rewrite], _Rewrite]:
     """A decorator that makes a function the `rewrite` of these ops."""
 
-    def register(rewrite: Any) -> Any:
-        Bufferizable.register(*classes)(Rule(rewrite, reads) if reads else Rule(rewrite))
+    def register(rewrite: _Rewrite) -> _Rewrite:
+        Bufferizable.register(*classes)(Rule(rewrite, reads))
         return rewrite
 
     return register
 
 
-def reads_nothing(op: Any, position: int, liveness: Liveness) -> bool:
+def reads_nothing(op: ir.Operation, position: int, liveness: Liveness) -> bool:
     """For an op that looks only at shapes."""
     return False
 
 
-def reads_for_result(op: Any, position: int, liveness: Liveness) -> bool:
+def reads_for_result(op: ir.Operation, position: int, liveness: Liveness) -> bool:
     """For an op whose result is a view of its operand."""
     return liveness.is_read(op.result)

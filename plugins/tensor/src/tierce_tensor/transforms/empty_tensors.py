@@ -44,6 +44,7 @@ def _allocation_like(empty: tensor.Empty, anchor: ir.Operation) -> ir.Value:
 
 
 def _init_position(value: ir.Value) -> int | None:
+    """The position of the operand that a result is an updated version of."""
     op = value.owner
     if isinstance(op, scf.For | scf.Forall):
         return len(op.operands) - len(op.results) + value.index
@@ -105,8 +106,7 @@ def _between(first: ir.Operation, last: ir.Operation) -> list[ir.Operation]:
 
 
 def _eliminate(insertion: tensor.SliceInsertion) -> None:
-    holder = insertion.parent_op if isinstance(insertion, tensor.ParallelInsertSlice) else insertion
-    if holder is None or (use := _empty_behind(insertion, holder.parent)) is None:
+    if (use := _empty_behind(insertion, insertion.anchor.parent)) is None:
         return
     (user, position), dest = use, insertion.dest
     while isinstance(earlier := dest.owner, tensor.InsertSlice) and _is_later(dest, user):
@@ -117,7 +117,7 @@ def _eliminate(insertion: tensor.SliceInsertion) -> None:
         user.set_operand(position, Builder.ahead_of(user).insert(piece).result)
 
 
-def _box_key(op: tensor.ExtractSlice | tensor.InsertSlice) -> tuple[object, ...]:
+def _box_key(op: tensor.Slice) -> tuple[object, ...]:
     return (op.parent, *op.offsets, *op.sizes, *op.strides)
 
 
@@ -135,12 +135,14 @@ def pin_destinations(root: ir.Operation) -> None:
             if not (isinstance(first, tensor.InsertSlice) and first.dest is empty.result):
                 continue
             if pieces := [piece for link in _chain(first) if (piece := slices.pop(_box_key(link), None))]:
-                earliest: ir.Operation = reduce(
-                    lambda one, other: one if one.is_before(other) else other, [*pieces, first]
-                )
+                earliest = reduce(_earlier, [*pieces, first])
                 first.set_operand(1, allocation := _allocation_like(empty, earliest))
                 for piece in pieces:
                     piece.set_operand(0, allocation)
+
+
+def _earlier(one: ir.Operation, other: ir.Operation) -> ir.Operation:
+    return one if one.is_before(other) else other
 
 
 def _chain(first: tensor.InsertSlice) -> Iterator[tensor.InsertSlice]:

@@ -11,7 +11,6 @@ from tierce.ir.elements import storage_bytes
 from tierce.pipeline import ignores
 from tierce.rewrite import Builder
 from tierce_std.dialects import affine, indexing, memref, scf
-from tierce_std.dialects.mixed import merge
 from tierce_tensor.transforms.deallocate.flow import is_memref, only_accesses
 
 _SEQUENTIAL = (scf.For, scf.While, affine.For)
@@ -35,9 +34,10 @@ def _frees_of_temporary(op: memref.Alloc) -> list[ir.Operation] | None:
 
 
 def _most_elements(op: memref.Alloc) -> int | None:
+    """An upper bound on the number of elements, if the layout is the identity and the sizes are bounded."""
     if op.result.type.layout is not None:
         return None
-    uppers = [indexing.bounds(size)[1] for size in merge(op.result.type.shape, op.dynamic_sizes)]
+    uppers = [indexing.bounds(size)[1] for size in op.sizes]
     return None if None in uppers else math.prod(max(upper or 0, 0) for upper in uppers)
 
 
@@ -55,10 +55,9 @@ def _make_static(op: memref.Alloc, frees: list[ir.Operation]) -> memref.Alloc:
     type = op.result.type
     if type.is_static:
         return op
-    b, sizes = Builder.ahead_of(op), merge(type.shape, op.dynamic_sizes)
+    b, sizes = Builder.ahead_of(op), op.sizes
     flat = b.insert(memref.Alloc((), (), op.alignment, type.with_shape([_most_elements(op)])))
-    view = memref.ReinterpretCast.build(flat.result, 0, sizes, memref.contiguous_strides(b, sizes))
-    view.result.type = type
+    view = memref.ReinterpretCast.build(flat.result, 0, sizes, memref.contiguous_strides(b, sizes), type)
     op.result.replace_uses(b.insert(view).result)
     op.erase()
     for free in frees:
@@ -102,11 +101,9 @@ def _frame(op: ir.Operation) -> ir.Block | None:
     """The block where a stack slot for an op is made once for each thread that runs it."""
     while isinstance(holder := op.parent_op, _SEQUENTIAL + _RUNS_ONCE):
         op = holder
-    if (
-        holder is None
-        or AllocationScope not in holder.traits
-        or (Loop in holder.traits and not isinstance(holder, scf.Forall))
-    ):
+    if holder is None or AllocationScope not in holder.traits:
+        return None
+    if Loop in holder.traits and not isinstance(holder, scf.Forall):
         return None
     assert op.parent is not None and op.parent.parent is not None
     return op.parent.parent.block

@@ -7,13 +7,10 @@ from typing import Any
 
 from tierce import ir
 from tierce.interfaces import Interface
-from tierce.ir import AffineDim
 from tierce.rewrite import Builder, Rewriter, apply_patterns, pattern
-from tierce_std.dialects import indexing
-from tierce_std.dialects.mixed import SliceLike, as_value
+from tierce_std.dialects.mixed import as_value
 from tierce_tensor.dialects import tensor
-from tierce_tensor.dialects.folds import same_box
-from tierce_tensor.dialects.slice_patterns import compose, merge_extractions
+from tierce_tensor.dialects.tensor.patterns.slices import compose, index_in_whole, merge_extractions
 
 FoldSubset = Interface[Callable[[Any, Rewriter], None]]("fold-subset")
 """Patterns that merge an op with the slice that it reads, or that its result is inserted as."""
@@ -31,13 +28,11 @@ def fold_tensor_subset_ops(op: ir.Operation) -> None:
     apply_patterns(op, [_fold])
 
 
-def indices_in_whole(piece: SliceLike, indices: Sequence[ir.Value], b: Builder) -> list[ir.Value]:
+def indices_in_whole(piece: tensor.Slice, indices: Sequence[ir.Value], b: Builder) -> list[ir.Value]:
     """Where an element of a slice lies in the tensor that it is a slice of."""
-    inner, scaled = dict(zip(piece.kept_dims, indices, strict=True)), AffineDim(0) + AffineDim(1) * AffineDim(2)
-    pairs = enumerate(zip(piece.offsets, piece.strides, strict=True))
-    return [
-        as_value(b, indexing.apply(b, scaled, [offset, inner.get(axis, 0), stride])) for axis, (offset, stride) in pairs
-    ]
+    inner = dict(zip(piece.kept_dims, indices, strict=True))
+    steps = enumerate(zip(piece.offsets, piece.strides, strict=True))
+    return [as_value(b, index_in_whole(b, offset, inner.get(axis, 0), stride)) for axis, (offset, stride) in steps]
 
 
 FoldSubset.register(tensor.ExtractSlice)(merge_extractions)
@@ -49,20 +44,13 @@ def _element_of_slice(op: tensor.Extract, rewriter: Rewriter) -> None:
         rewriter.replace(op, tensor.Extract(piece.source, indices_in_whole(piece, op.indices, rewriter)))
 
 
-def is_slice_of_dest(value: ir.Value, op: tensor.SliceInsertion) -> bool:
-    """Whether a value is just what an insertion is about to replace."""
-    piece = value.owner
-    return isinstance(piece, tensor.ExtractSlice) and piece.source is op.dest and same_box(piece, op)
-
-
 @FoldSubset.register(tensor.SliceInsertion)
 def _insertion_of_insertion(op: tensor.SliceInsertion, rewriter: Rewriter) -> None:
     inner = op.source.owner
     if not isinstance(inner, tensor.InsertSlice):
         return
-    sizes = op.sizes
-    covers = inner.sizes == [sizes[axis] for axis in op.kept_dims] and set(inner.static_strides) <= {1}
-    if covers or is_slice_of_dest(inner.dest, op):
-        with rewriter.before(op if op.results else op.parent_op or op):
-            lists = compose(op, inner, rewriter)
-        rewriter.replace(op, op.build(inner.source, op.dest, *lists))
+    covers = inner.sizes == op.kept_sizes and set(inner.static_strides) <= {1}
+    if covers or op.replaces(inner.dest):
+        with rewriter.before(op.anchor):
+            box = compose(op, inner, rewriter)
+        rewriter.replace(op, op.build(inner.source, op.dest, *box))

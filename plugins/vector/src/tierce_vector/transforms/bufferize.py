@@ -6,8 +6,8 @@ from tierce import ir
 from tierce.rewrite import constant_int
 from tierce_tensor.dialects.destination import is_tensor
 from tierce_tensor.transforms.bufferizable import rule
-from tierce_tensor.transforms.bufferize.control_rules import drop_results
 from tierce_tensor.transforms.bufferize.liveness import Liveness
+from tierce_tensor.transforms.bufferize.rules.control import drop_results
 from tierce_tensor.transforms.bufferize.state import State
 from tierce_vector.dialects import vector
 

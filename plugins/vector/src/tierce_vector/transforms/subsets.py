@@ -4,18 +4,17 @@ from __future__ import annotations
 
 from tierce import ir
 from tierce.rewrite import Rewriter
-from tierce_std.dialects.mixed import SliceLike
 from tierce_tensor.dialects import tensor
-from tierce_tensor.transforms.subsets import FoldSubset, indices_in_whole, is_slice_of_dest
+from tierce_tensor.transforms.subsets import FoldSubset, indices_in_whole
 from tierce_vector.dialects import vector
 
 
-def _can_move(op: vector.Transfer, piece: SliceLike) -> bool:
+def _can_move(op: vector.Transfer, piece: tensor.Slice) -> bool:
     plain = not isinstance(op.parent_op, vector.Mask) and not isinstance(piece.whole_type.element, ir.VectorType)
     return plain and all(op.in_bounds) and set(piece.static_strides) <= {1}
 
 
-def _on_whole(op: vector.Transfer, piece: SliceLike, whole: ir.Value, rewriter: Rewriter) -> ir.Operation:
+def _on_whole(op: vector.Transfer, piece: tensor.Slice, whole: ir.Value, rewriter: Rewriter) -> ir.Operation:
     indices, kept, new = indices_in_whole(piece, op.indices, rewriter), piece.kept_dims, op.clone()
     new.base, new.indices = whole, indices
     results = (ir.AffineConstant(0) if axis is None else ir.AffineDim(kept[axis]) for axis in op.base_dims)
@@ -37,5 +36,5 @@ def _insertion_of_write(op: tensor.InsertSlice, rewriter: Rewriter) -> None:
     if not (isinstance(write, vector.TransferWrite) and _can_move(write, op)):
         return
     covers = write.mask is None and op.source.type.is_static and write.vector_type.size == op.source.type.size
-    if covers or is_slice_of_dest(write.base, op):
+    if covers or op.replaces(write.base):
         rewriter.replace(op, _on_whole(write, op, op.dest, rewriter))

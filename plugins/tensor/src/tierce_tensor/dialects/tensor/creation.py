@@ -27,9 +27,10 @@ from tierce.dialect import (
     variadic_operand,
 )
 from tierce.ir import DYNAMIC
+from tierce.ir.types import spell_size
 from tierce.rewrite import constant_of
 from tierce_std.dialects.mixed import DynamicIndexList, Size, merge, split, verify_list
-from tierce_tensor.dialects.tensor.base import dialect, verify_dynamic_sizes
+from tierce_tensor.dialects.tensor.base import dialect, refines, verify_dynamic_sizes
 
 _Tensor = Variable(RankedTensor)
 _StaticTensor = Constraint("statically shaped tensor", lambda type: isinstance(type, ir.TensorType) and type.is_static)
@@ -85,7 +86,7 @@ class FromElements(ir.Operation):
 
     def verify(self) -> None:
         type = self.result.type
-        if [value.type for value in self.elements] != [type.element] * min(type.size, len(self.elements) + 1):
+        if len(self.elements) != type.size or any(value.type is not type.element for value in self.elements):
             raise self.error(f"needs {type.size} operands of type '{type.element}' to make '{type}'")
 
     def result_name(self) -> str:
@@ -214,8 +215,8 @@ class Pad(ir.Operation):
         verify_list(self, "low padding", source.rank, self.static_low, self.dynamic_low)
         verify_list(self, "high padding", source.rank, self.static_high, self.dynamic_high)
         shape = self.inferred_shape
-        if len(shape) != type.rank or any(a not in (DYNAMIC, b) for a, b in zip(shape, type.shape, strict=True)):
-            listed = "x".join("?" if size == DYNAMIC else str(size) for size in shape)
+        if not refines(type.shape, shape):
+            listed = "x".join(map(spell_size, shape))
             raise self.error(f"specified type '{type}' does not match the inferred shape {listed}")
         _verify_element_body(self)
 

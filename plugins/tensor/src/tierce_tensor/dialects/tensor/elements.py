@@ -26,32 +26,51 @@ _Element = _Tensor.derive(ir.element_type)
 _Coordinates = container_of(RankedTensor, IntegerOrIndex)
 
 
-def _verify_indices(op: ir.Operation, tensor: ir.Value, indices: Sequence[ir.Value]) -> None:
-    if len(indices) != tensor.type.rank:
-        raise op.error(f"has an incorrect number of indices: {len(indices)} for '{tensor.type}'")
+class _ElementAccess(ir.Operation):
+    """The base of the ops that take a tensor and the indices of one of its elements."""
+
+    indices: Sequence[ir.Value]
+
+    @property
+    def whole_type(self) -> ir.TensorType:
+        raise NotImplementedError
+
+    def constant_indices(self) -> list[int] | None:
+        """The indices, if all are constants that lie in bounds."""
+        pairs = zip(map(constant_int, self.indices), self.whole_type.shape, strict=True)
+        known = [index for index, size in pairs if index is not None and 0 <= index < size]
+        return known if len(known) == len(self.indices) else None
+
+    def verify(self) -> None:
+        if len(self.indices) != self.whole_type.rank:
+            raise self.error(f"has an incorrect number of indices: {len(self.indices)} for '{self.whole_type}'")
 
 
 @dialect.op(traits=[NoMemoryEffect], format="$tensor `[` $indices `]` attr-dict `:` type($tensor)")
-class Extract(ir.Operation):
+class Extract(_ElementAccess):
     """Reads one element."""
 
     tensor, indices, result = operand(_Tensor), variadic_operand(ir.index), result(_Element)
 
-    def verify(self) -> None:
-        _verify_indices(self, self.tensor, self.indices)
+    @property
+    def whole_type(self) -> ir.TensorType:
+        type: ir.TensorType = self.tensor.type
+        return type
 
     def result_name(self) -> str:
         return "extracted"
 
 
 @dialect.op(traits=[NoMemoryEffect], format="$scalar `into` $dest `[` $indices `]` attr-dict `:` type($dest)")
-class Insert(ir.Operation):
+class Insert(_ElementAccess):
     """A tensor with one element replaced."""
 
     scalar, dest, indices, result = operand(_Element), operand(_Tensor), variadic_operand(ir.index), result(_Tensor)
 
-    def verify(self) -> None:
-        _verify_indices(self, self.dest, self.indices)
+    @property
+    def whole_type(self) -> ir.TensorType:
+        type: ir.TensorType = self.dest.type
+        return type
 
     def result_name(self) -> str:
         return "inserted"
@@ -63,9 +82,7 @@ Destination.register(Insert)(lambda _: range(1, 2))
 @CanSpeculate.register(Extract, Insert)
 def _is_in_bounds(op: Extract | Insert) -> bool:
     """Any other access must stay behind the check or branch that guards it."""
-    shape = (op.tensor if isinstance(op, Extract) else op.dest).type.shape
-    pairs = zip(map(constant_int, op.indices), shape, strict=True)
-    return all(index is not None and 0 <= index < size for index, size in pairs)
+    return op.constant_indices() is not None
 
 
 def _verify_gathered(

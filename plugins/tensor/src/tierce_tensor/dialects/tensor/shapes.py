@@ -22,8 +22,7 @@ from tierce.dialect import (
     variadic_operand,
 )
 from tierce.interfaces import CanSpeculate
-from tierce.rewrite import Builder, constant_int
-from tierce_std.dialects.indexing import DIM_OPS
+from tierce_std.dialects.indexing import DIM_OPS, measured_dim
 from tierce_std.dialects.mixed import (
     DynamicIndexList,
     Groups,
@@ -39,7 +38,9 @@ from tierce_tensor.dialects.tensor.base import dialect
 
 _CAST = "$source attr-dict `:` type($source) `to` type($result)"
 _Numbers = container_of(AnyTensor, any_of(ir.IntegerType, ir.FloatType, description="integer or floating-point"))
-_HasDimensions = Constraint("non-0-ranked or unranked tensor", lambda t: AnyTensor[t] and getattr(t, "rank", 1) > 0)
+_HasDimensions = Constraint(
+    "non-0-ranked or unranked tensor", lambda type: AnyTensor[type] and getattr(type, "rank", 1) > 0
+)
 
 
 def _verify_cast(op: ir.Operation, same_elements: bool) -> None:
@@ -60,11 +61,6 @@ class Cast(ir.Operation):
 
     def result_name(self) -> str:
         return "cast"
-
-
-def cast(b: Builder, value: ir.Value, type: ir.Type) -> ir.Value:
-    """A tensor under another type, with a `Cast` only if it needs one."""
-    return value if value.type is type else b(Cast(value, type))
 
 
 @dialect.op(traits=[Pure], format=_CAST)
@@ -92,8 +88,7 @@ DIM_OPS[ir.TensorType] = DIM_OPS[ir.UnrankedTensorType] = Dim
 
 @CanSpeculate.register(Dim)
 def _dimension_exists(op: Dim) -> bool:
-    position = constant_int(op.index)
-    return position is not None and 0 <= position < getattr(op.source.type, "rank", 0)
+    return measured_dim(op.result) is not None
 
 
 @dialect.op(traits=[Pure], format="$tensor attr-dict `:` type($tensor)")

@@ -29,8 +29,21 @@ _BOX = """`` custom<DynamicIndexList>($dynamic_offsets, $static_offsets)
     custom<DynamicIndexList>($dynamic_strides, $static_strides) attr-dict `:` type($source)"""
 
 
+class Slice(SliceLike):
+    """The base of the ops that name a box of a tensor."""
+
+    @property
+    def kept_sizes(self) -> list[Size]:
+        """The size of each dimension of the slice's type."""
+        sizes = self.sizes
+        return [sizes[position] for position in self.kept_dims]
+
+    def has_box_of(self, other: Slice) -> bool:
+        return (self.offsets, self.sizes, self.strides) == (other.offsets, other.sizes, other.strides)
+
+
 @dialect.op(traits=[Pure], format=f"$source {_BOX} `to` type($result)", directives=[DynamicIndexList])
-class ExtractSlice(SliceLike):
+class ExtractSlice(Slice):
     """The part of a tensor that offsets, sizes and strides select, with or without its unit dimensions."""
 
     source = operand(RankedTensor)
@@ -55,7 +68,7 @@ class ExtractSlice(SliceLike):
 
 
 @template(format=f"$source `into` $dest {_BOX} `into` type($dest)", directives=[DynamicIndexList])
-class SliceInsertion(SliceLike):
+class SliceInsertion(Slice):
     """The base of the ops that put `source` into a box of `dest`."""
 
     source, dest = operand(RankedTensor), operand(_Tensor)
@@ -80,6 +93,16 @@ class SliceInsertion(SliceLike):
     @property
     def slice_type(self) -> Any:
         return self.operands[0].type
+
+    @property
+    def anchor(self) -> ir.Operation:
+        """The op before which to make new operands: this one, or the `in_parallel` that holds only insertions."""
+        return self if self.results else self.parent_op or self
+
+    def replaces(self, value: ir.Value) -> bool:
+        """Whether a tensor is just the slice of `dest` that this op overwrites."""
+        piece = value.owner
+        return isinstance(piece, ExtractSlice) and piece.source is self.dest and self.has_box_of(piece)
 
 
 @dialect.op(traits=[NoMemoryEffect])

@@ -3,4 +3,6 @@
 One backward walk lists where each tensor is read (`liveness`). One forward walk then gives every tensor a buffer
 (`state`). An op writes into its operand's buffer unless some read that is still to come overlaps it (`places`);
 otherwise it gets a new one. Slices and reshapes are always views, so a copy is only ever as big as what is written.
+
+The pass itself is in `functions`, and what each op becomes is in `rules`.
 """

@@ -1,4 +1,4 @@
-"""Functions and calls: the pass `one-shot-bufferize`, which takes callees before their callers.
+"""The pass `one-shot-bufferize`, which takes a module function by function, callees before their callers.
 
 A bufferized function returns, for each tensor, either one of its arguments or an allocation that the caller then
 owns. A protected one writes no argument and returns only such allocations.
@@ -16,17 +16,17 @@ from tierce.ir.symbols import is_public
 from tierce.pipeline import ignores
 from tierce_std.dialects import func
 from tierce_tensor.dialects.destination import is_tensor
-from tierce_tensor.transforms.bufferizable import rule
 from tierce_tensor.transforms.bufferize import memory
-from tierce_tensor.transforms.bufferize.places import Buffer, Place, Reshaped, Root
-from tierce_tensor.transforms.bufferize.state import Context, Convention, State
+from tierce_tensor.transforms.bufferize.context import Context, Convention, Globals
+from tierce_tensor.transforms.bufferize.places import Buffer
+from tierce_tensor.transforms.bufferize.state import State
 from tierce_tensor.transforms.deallocate.flow import ACCESS
 from tierce_tensor.transforms.empty_tensors import pin_destinations
 
 Layouts = Literal["infer-layout-map", "identity-layout-map", "fully-dynamic-layout-map"]
 
 
-@ignores("analysis-heuristic analysis-fuzzer-seed check-parallel-regions unknown-type-conversion")
+@ignores("analysis-heuristic analysis-fuzzer-seed check-parallel-regions allow-return-allocs-from-loops")
 def one_shot_bufferize(
     op: ir.Operation,
     *,
@@ -35,56 +35,70 @@ def one_shot_bufferize(
     protect_arguments: bool = False,
     allow_unknown_ops: bool = False,
     copy_before_write: bool = False,
-    allow_return_allocs_from_loops: bool = True,
+    unknown_type_conversion: Layouts = "fully-dynamic-layout-map",
     dialect_filter: Sequence[str] = (),
 ) -> None:
     """Replace tensors with memrefs.
 
     With `protect-arguments`, a public function takes identity layouts, writes only the arguments marked
     `bufferization.writable = true`, and returns distinct new allocations. It implies function boundaries.
-    Loops may always yield new buffers, so `allow-return-allocs-from-loops` changes nothing.
-    `dialect-filter` leaves the ops of all other dialects on tensors.
+    `unknown-type-conversion` gives the layout of the buffers of tensors that stay tensors.
+    `dialect-filter` leaves the ops of all other dialects on tensors. Loops may always yield new buffers.
     """
-    boundaries = bufferize_function_boundaries or protect_arguments
-    partial = allow_unknown_ops or bool(dialect_filter)
-    for root in op.walk() if SymbolTable in op.traits else [op]:
-        if root is not op and SymbolTable not in root.traits:
-            continue
-        context = Context(memory.Globals(root), {}, partial, copy_before_write, protect_arguments, dialect_filter)
-        members = root.regions[0].block.ops if SymbolTable in root.traits else [root]
-        functions = [member for member in members if isinstance(member, func.Func)]
-        order, recursive = _callees_first(functions)
-        by_value = {each.value for each in root.walk(func.Constant)}
-        borders = {}
-        for function in order:
-            public = protect_arguments and is_public(function)
-            layouts = "identity-layout-map" if public else function_boundary_type_conversion
-            if boundaries and function.sym_name not in by_value:
-                borders[function] = _Border(layouts, public or function in recursive, function in recursive)
-                if function in recursive:
-                    context.conventions[function.sym_name] = _plain_convention(function, layouts)
-        for function in order:
-            if function not in borders:
-                _rewrite_inside(function, context)
-            elif function.is_declaration:
-                _declare(function, context, borders[function].layouts)
-            else:
-                _rewrite(function, context, borders[function])
-        for member in members:
-            if member.regions and not isinstance(member, func.Func) and SymbolTable not in member.traits:
-                pin_destinations(member)
-                (state := State(member, context)).rewrite_regions(member)
-                state.finish(member)
+    tables = [each for each in op.walk() if SymbolTable in each.traits] if SymbolTable in op.traits else [op]
+    for root in tables:
+        context = Context(
+            globals=Globals(root),
+            allow_unknown_ops=allow_unknown_ops or bool(dialect_filter),
+            always_copy=copy_before_write,
+            assumes_identity_layouts=unknown_type_conversion == "identity-layout-map",
+            fills_splats=protect_arguments,
+            dialects=dialect_filter,
+        )
+        has_boundaries = bufferize_function_boundaries or protect_arguments
+        layouts = function_boundary_type_conversion if has_boundaries else None
+        _bufferize_members(root, context, layouts, protect_arguments)
 
 
-class _Border(NamedTuple):
+class _Boundary(NamedTuple):
+    """How a function's signature is converted."""
+
     layouts: Layouts
     protected: bool
     recursive: bool
 
 
+def _bufferize_members(root: ir.Operation, context: Context, layouts: Layouts | None, protect_public: bool) -> None:
+    """Bufferize one op, or those directly in a symbol table. Without `layouts` all signatures stay on tensors."""
+    members = root.regions[0].block.ops if SymbolTable in root.traits else [root]
+    order, recursive = _callees_first([member for member in members if isinstance(member, func.Func)])
+    address_taken = {each.value for each in root.walk(func.Constant)}
+    boundaries = {}
+    for function in order:
+        if layouts is None or function.sym_name in address_taken:
+            continue
+        public, is_recursive = protect_public and is_public(function), function in recursive
+        boundary = _Boundary("identity-layout-map" if public else layouts, public or is_recursive, is_recursive)
+        boundaries[function] = boundary
+        if is_recursive:  # a call of it is rewritten before its body is
+            context.conventions[function.sym_name] = _plain_convention(function, boundary.layouts)
+    for function in order:
+        if function not in boundaries:
+            _rewrite_body_only(function, context)
+        elif function.is_declaration:
+            _rewrite_declaration(function, context, boundaries[function].layouts)
+        else:
+            _rewrite_function(function, context, boundaries[function])
+    for member in members:
+        if member.regions and not isinstance(member, func.Func) and SymbolTable not in member.traits:
+            pin_destinations(member)
+            state = State(member, context)
+            state.rewrite_regions(member)
+            state.finish(member)
+
+
 def _callees_first(functions: Sequence[func.Func]) -> tuple[list[func.Func], set[func.Func]]:
-    """The functions in that order, and those that are called before their turn."""
+    """The functions in that order, and those that are called before their turn: the recursive ones."""
     named = {function.sym_name: function for function in functions}
     done: dict[func.Func, bool] = {}
     order, recursive = [], set()
@@ -109,12 +123,13 @@ def _converted(types: Sequence[ir.Type], any_layout: bool) -> tuple[ir.Type, ...
 
 
 def _plain_convention(function: func.Func, layouts: Layouts) -> Convention:
+    """The convention of a function that writes no argument and returns none."""
     inputs = _converted(function.signature.inputs, layouts != "identity-layout-map")
     results = _converted(function.signature.results, layouts == "fully-dynamic-layout-map")
     return Convention(inputs, results, returned=(None,) * len(results))
 
 
-def _declare(function: func.Func, context: Context, layouts: Layouts) -> None:
+def _rewrite_declaration(function: func.Func, context: Context, layouts: Layouts) -> None:
     written = set()
     for position, type in enumerate(function.signature.inputs):
         if AnyTensor[type]:
@@ -141,7 +156,7 @@ def _rewrite_blocks(function: func.Func, state: State) -> Iterator[func.Return]:
     state.finish(function)
 
 
-def _rewrite_inside(function: func.Func, context: Context) -> None:
+def _rewrite_body_only(function: func.Func, context: Context) -> None:
     if function.is_declaration:
         return
     pin_destinations(function)
@@ -152,65 +167,41 @@ def _rewrite_inside(function: func.Func, context: Context) -> None:
         state.keep_on_tensors(end)
 
 
-def _rewrite(function: func.Func, context: Context, border: _Border) -> None:
+def _rewrite_function(function: func.Func, context: Context, boundary: _Boundary) -> None:
     pin_destinations(function)
-    state, convention = State(function, context), _plain_convention(function, border.layouts)
-    arguments: dict[int, Buffer] = {}
-    with state.inside(function.body.block):
-        for argument in list(filter(is_tensor, function.arguments)):
-            marked = function.argument_attributes(argument.index).get("bufferization.writable")
-            writable = not border.recursive and (marked is ir.true if border.protected else marked is not ir.false)
-            value = state.rebind(argument, convention.inputs[argument.index])
-            arguments[argument.index] = (state.writable if writable else state.read_only)(value)
-            state.bind(argument, arguments[argument.index])
-    results, returned = list(convention.results), list(convention.returned)
-    may_alias = not border.protected and len(function.body.blocks) == 1
+    state, plain = State(function, context), _plain_convention(function, boundary.layouts)
+    arguments = _bind_arguments(function, state, plain, boundary)
+    returnable = arguments if not boundary.protected and len(function.body.blocks) == 1 else {}
+    results, returned = list(plain.results), list(plain.returned)
     for end in _rewrite_blocks(function, state):
-        given: list[Buffer] = []
+        allocations: list[Buffer] = []
         for position, value in enumerate(end.operands):
             if not is_tensor(value):
                 continue
             buffer = state.pass_on(value)
-            same = (i for i, argument in arguments.items() if may_alias and argument.is_same(buffer))
-            returned[position] = next(same, None)
+            returned[position] = next((i for i, argument in returnable.items() if argument.is_same(buffer)), None)
             if returned[position] is not None:
                 results[position] = buffer.memref.type
             else:
-                given.append(
-                    buffer if buffer.is_whole_allocation and not buffer.overlaps(given) else state.fresh(value)
-                )
-                buffer = state.conform(given[-1], results[position])
+                if not buffer.is_whole_allocation or buffer.overlaps(allocations):
+                    buffer = state.fresh(value)
+                allocations.append(buffer)
+                buffer = state.conform(buffer, results[position])
             end.set_operand(position, buffer.memref)
     written = frozenset(i for i, buffer in arguments.items() if buffer.places[0].root.written)
-    context.conventions[function.sym_name] = Convention(convention.inputs, tuple(results), written, tuple(returned))
-    function.function_type = ir.FunctionType(convention.inputs, tuple(results))
+    context.conventions[function.sym_name] = Convention(plain.inputs, tuple(results), written, tuple(returned))
+    function.function_type = ir.FunctionType(plain.inputs, tuple(results))
 
 
-@rule(func.CallIndirect)
-def _call_indirect(op: func.CallIndirect, state: State) -> None:
-    state.keep_on_tensors(op)
-
-
-@rule(func.Call)
-def _call(op: func.Call, state: State) -> None:
-    if (convention := state.context.conventions.get(op.callee)) is None:
-        state.keep_on_tensors(op)
-        return
-    passed: dict[int, Buffer] = {}
-    for position, value in enumerate(op.operands):
-        if is_tensor(value):
-            type = convention.inputs[position]
-            in_place = position in convention.written
-            passed[position] = state.conform(state.write(op, position) if in_place else state.read(value), type)
-    op.set_operands([passed[i].memref if i in passed else value for i, value in enumerate(op.operands)])
-    for result in list(filter(is_tensor, op.results)):
-        value = state.rebind(result, convention.results[result.index])
-        if convention.external:  # it may be any part of an argument
-            step = Reshaped(None, value)
-            inside = (Place(root, (*path, step)) for buffer in passed.values() for root, path in buffer.places)
-            state.bind(result, Buffer(value, (Place(Root(None)), *inside)))
-        elif (argument := convention.returned[result.index]) is None:
-            state.bind(result, state.writable(value, fresh=True))
-        else:
-            same = passed[argument]
-            state.bind(result, same if same.memref.type is value.type else Buffer(value, same.places))
+def _bind_arguments(function: func.Func, state: State, plain: Convention, boundary: _Boundary) -> dict[int, Buffer]:
+    """Turn the tensor arguments into memrefs. Gives their buffers by position."""
+    buffers = {}
+    with state.inside(function.body.block):
+        for argument in list(filter(is_tensor, function.arguments)):
+            marked = function.argument_attributes(argument.index).get("bufferization.writable")
+            allowed = marked is ir.true if boundary.protected else marked is not ir.false
+            value = state.rebind(argument, plain.inputs[argument.index])
+            buffer = state.writable(value) if allowed and not boundary.recursive else state.read_only(value)
+            state.bind(argument, buffer)
+            buffers[argument.index] = buffer
+    return buffers

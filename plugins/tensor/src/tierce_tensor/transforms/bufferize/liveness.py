@@ -21,6 +21,7 @@ class Liveness:
 
     def __init__(self, root: ir.Operation) -> None:
         self.time: dict[ir.Operation, int] = {}
+        """Each op's number in program order."""
         self.end: dict[ir.Operation | ir.Region, int] = {}
         """The time of the first op that is not inside."""
         self.reads: dict[ir.Value, list[Read]] = {}
@@ -40,6 +41,7 @@ class Liveness:
         return value in self.reads
 
     def box(self, op: SliceLike) -> Box:
+        """The slice that an op names, as it was when first asked for, since rewriting replaces its operands."""
         if (found := self._boxes.get(op)) is None:
             key = self._keys.get
             offsets, sizes, strides = (
@@ -50,6 +52,7 @@ class Liveness:
         return found
 
     def _number(self, op: ir.Operation) -> bool:
+        """Give times to an op and all inside it, and say whether any of them is on tensors."""
         self.time[op] = len(self.time)
         found = any(map(is_tensor, op.operands + op.results))
         for region in op.regions:

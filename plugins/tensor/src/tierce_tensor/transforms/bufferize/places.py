@@ -20,7 +20,9 @@ class Box(NamedTuple):
         return self._ends_before(other) or other._ends_before(self)
 
     def _ends_before(self, other: Box) -> bool:
-        for offset, size, stride, start, direction in zip(*self[:3], other.offsets, other.strides, strict=True):
+        """Whether, in some dimension, this box is known to end before the other starts."""
+        dimensions = zip(self.offsets, self.sizes, self.strides, other.offsets, other.strides, strict=True)
+        for offset, size, stride, start, direction in dimensions:
             if not (isinstance(offset, int) and isinstance(size, int) and isinstance(stride, int)):
                 continue
             forwards = isinstance(direction, int) and min(stride, direction) > 0
@@ -79,6 +81,8 @@ class Root:
 
 
 class Place(NamedTuple):
+    """What some slices and reshapes, in order, make of an allocation."""
+
     root: Root
     path: Path = ()
 
@@ -101,6 +105,7 @@ def disturbs(written: Path, path: Path, part: Part) -> bool:
 
 
 def _reshaped(path: Path, before: tuple[int, ...] | None, after: tuple[int, ...] | None, key: object) -> Path:
+    """A path with one more reshape. Two in a row count as one, and as none if they come back to the same shape."""
     if path and isinstance(last := path[-1], Reshaped):
         path, before = path[:-1], last.before
     # The number of elements is fixed, so it settles one dynamic size.

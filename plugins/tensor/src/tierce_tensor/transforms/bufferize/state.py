@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from tierce import ir
+from tierce.diagnostics import Error
 from tierce.dialect import Terminator
 from tierce.ir.dominance import reverse_post_order
 from tierce.rewrite import Builder
@@ -17,6 +17,7 @@ from tierce_tensor.dialects import bufferization
 from tierce_tensor.dialects.destination import is_tensor, tied_positions
 from tierce_tensor.transforms.bufferizable import Bufferizable
 from tierce_tensor.transforms.bufferize import memory
+from tierce_tensor.transforms.bufferize.context import Context
 from tierce_tensor.transforms.bufferize.liveness import Liveness
 from tierce_tensor.transforms.bufferize.places import Box, Buffer, Place, Root, disturbs
 
@@ -31,37 +32,6 @@ class Uniform(NamedTuple):
     element: ir.Value | ir.IntegerAttr | ir.FloatAttr | None = None
 
 
-class Convention(NamedTuple):
-    """What the callers of a bufferized function rely on."""
-
-    inputs: tuple[ir.Type, ...]
-    results: tuple[ir.Type, ...]
-    written: frozenset[int] = frozenset()
-    returned: tuple[int | None, ...] = ()
-    """For each result, the argument that it is. Any other is a new allocation, if the function has a body."""
-    external: bool = False
-
-
-@dataclass
-class Context:
-    """What the functions of one module share."""
-
-    globals: memory.Globals
-    conventions: dict[str, Convention]
-    allow_unknown_ops: bool
-    always_copy: bool
-    fills_splats: bool = True
-    """Whether even a small splat constant is filled into buffers, which takes loops, and gets no global."""
-    dialects: Collection[str] = ()
-    """If there are any, the ops of all others stay on tensors."""
-
-    def covers(self, op: ir.Operation) -> bool:
-        """A terminator goes with its holder, and a holder with a terminator that has ops inside it."""
-        if not self.dialects or Terminator in op.traits or op.name.partition(".")[0] in self.dialects:
-            return True
-        return any(block.last and block.last.regions for region in op.regions for block in region.blocks)
-
-
 class State:
     """`b` inserts before the op that is being rewritten."""
 
@@ -70,11 +40,15 @@ class State:
         self.liveness = Liveness(root)
         self.b = Builder(location=root.location)
         self.scope: ir.Block | None = None
+        """The innermost block that may run many times."""
         self.buffers: dict[ir.Value, Buffer] = {}
         self.uniform: dict[ir.Value, Uniform] = {}
         self._skipped: list[range] = []
+        """The times of the branches that do not run if the present one does."""
         self._copied: set[tuple[int, int]] = set()
+        """The time and position of each operand that its op gets a copy of."""
         self._claimed: dict[ir.Operation, list[Buffer]] = {}
+        """What each op writes in place."""
 
     # Walking.
 
@@ -137,6 +111,11 @@ class State:
         if not self.context.allow_unknown_ops:
             raise op.error("cannot be bufferized: nothing says how it works on buffers (see allow-unknown-ops)")
 
+    def _error(self, message: str) -> Error:
+        """An error about the op that is being rewritten."""
+        assert self.b.anchor is not None
+        return self.b.anchor.error(message)
+
     def keep_on_tensors(self, op: ir.Operation) -> None:
         """Leave an op as it is, with conversions from and to buffers round it."""
         for position, value in enumerate(op.operands):
@@ -149,8 +128,9 @@ class State:
     def adopt(self, value: ir.Value) -> None:
         """Give a read-only buffer to a tensor that stays one."""
         if value.users:
+            type = memory.buffer_type(value.type, any_layout=not self.context.assumes_identity_layouts)
             with self.b.after_value(value):
-                converted = self.b.insert(bufferization.ToBuffer(value, True, memory.buffer_type(value.type, True)))
+                converted = self.b.insert(bufferization.ToBuffer(value, read_only=True, result=type))
             self.bind(value, self.read_only(converted.result))
 
     # Making buffers.
@@ -169,11 +149,10 @@ class State:
         """A new buffer of the same shape."""
         source = buffer.memref
         if not isinstance(source.type, ir.MemRefType):
-            if isinstance(source.owner, memref.Cast):
-                ranked = self.duplicate(Buffer(source.owner.source, buffer.places), copy, space)
-                return Buffer(memory.cast(self.b, ranked.memref, source.type), ranked.places)
-            assert self.b.anchor is not None
-            raise self.b.anchor.error("needs a copy of an unranked tensor, which cannot be allocated")
+            if not isinstance(source.owner, memref.Cast):
+                raise self._error("needs a copy of an unranked tensor, which cannot be allocated")
+            ranked = self.duplicate(Buffer(source.owner.source, buffer.places), copy, space)
+            return Buffer(memref.cast(self.b, ranked.memref, source.type), ranked.places)
         new = self.allocate(source.type, indexing.sizes_of(self.b, source), space)
         if copy:
             self.b.insert(memref.Copy(source, new.memref))
@@ -201,9 +180,8 @@ class State:
         if not memory.fits(buffer.memref.type, type):
             buffer = self.duplicate(buffer, space=getattr(type, "memory_space", None))
         if buffer.memref.type is not type and not memref.cast_compatible(buffer.memref.type, type):
-            assert self.b.anchor is not None
-            raise self.b.anchor.error(f"needs a buffer of type '{type}', which no allocation has")
-        return Buffer(memory.cast(self.b, buffer.memref, type), buffer.places)
+            raise self._error(f"needs a buffer of type '{type}', which no allocation has")
+        return Buffer(memref.cast(self.b, buffer.memref, type), buffer.places)
 
     def merge(self, value: ir.Value, choices: Sequence[Buffer]) -> Buffer:
         """The buffer of a memref that is one of several."""
@@ -227,6 +205,11 @@ class State:
         self.bind(op.result, buffer)
         op.erase()
 
+    def replace_result(self, op: ir.Operation, value: ir.Value) -> None:
+        """Replace an op whose one result is no tensor."""
+        op.result.replace_uses(value)
+        op.erase()
+
     def read(self, value: ir.Value) -> Buffer:
         """The buffer of a tensor, which must not be written."""
         if value not in self.buffers:
@@ -239,6 +222,11 @@ class State:
                     made = self.fresh(value).memref
             self.buffers[value] = self.read_only(made)
         return self.buffers[value]
+
+    def sizes(self, value: ir.Value) -> Sequence[Size]:
+        """The sizes of a ranked tensor. A uniform one needs no buffer for that."""
+        uniform = self.uniform.get(value)
+        return uniform.sizes if uniform else indexing.sizes_of(self.b, self.read(value).memref)
 
     def pass_on(self, value: ir.Value) -> Buffer:
         """The buffer of a tensor, for a value that later ops may want to write."""
@@ -280,6 +268,7 @@ class State:
         return buffer
 
     def _claim(self, op: ir.Operation, target: Buffer, ignored: Collection[int]) -> bool:
+        """Let the op write a buffer in place, if no read would notice but its own at the `ignored` positions."""
         if self.context.always_copy or any(root.scope is not self.scope for root, _ in target.places):
             return False
         claimed, now = self._claimed.setdefault(op, []), self.liveness.time[op]
@@ -291,6 +280,7 @@ class State:
         return True
 
     def _is_needed(self, place: Place, now: int, ignored: Collection[int]) -> bool:
+        """Whether a read that is still to come overlaps a place. Reads that are past are dropped on the way."""
         reads = place.root.reads
         for i in reversed(range(len(reads))):
             path, (time, position, part) = reads[i]
@@ -317,9 +307,8 @@ class State:
 
     def retarget(self, op: ir.Operation, written: dict[int, Buffer] | None = None) -> None:
         """Make an op take memrefs. `written` has the buffers of its inits, which its results are bound to."""
-        written = (
-            {position: self.write(op, position) for position in tied_positions(op)} if written is None else written
-        )
+        if written is None:
+            written = {position: self.write(op, position) for position in tied_positions(op)}
         operands = list(op.operands)
         for position, value in enumerate(operands):
             if is_tensor(value):

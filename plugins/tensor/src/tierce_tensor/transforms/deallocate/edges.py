@@ -14,6 +14,9 @@ from tierce.rewrite import Builder
 from tierce_std.dialects import cf
 from tierce_tensor.transforms.deallocate.flow import Channel, Flow, is_memref
 
+_Live = dict[ir.Block, dict[ir.Value, None]]
+"""For each block, the managed bases from earlier blocks that it or a later one uses, in order."""
+
 
 class Edges(NamedTuple):
     exits: dict[ir.Block, list[ir.Operation]]
@@ -23,9 +26,9 @@ class Edges(NamedTuple):
     channels: list[Channel]
 
 
-def _live_on_entry(region: ir.Region, flow: Flow) -> dict[ir.Block, dict[ir.Value, None]]:
+def _live_on_entry(region: ir.Region, flow: Flow) -> _Live:
     earlier = predecessors(region)
-    live: dict[ir.Block, dict[ir.Value, None]] = {block: {} for block in region.blocks}
+    live: _Live = {block: {} for block in region.blocks}
     for block in region.blocks:
         used = (value for op in block.ops for inner in op.walk() for value in inner.operands if is_memref(value))
         for base in map(flow.base, used):
@@ -37,7 +40,8 @@ def _live_on_entry(region: ir.Region, flow: Flow) -> dict[ir.Block, dict[ir.Valu
     return live
 
 
-def _split(end: ir.Operation, region: ir.Region, live: dict[ir.Block, dict[ir.Value, None]]) -> list[ir.Operation]:
+def _split(end: ir.Operation, region: ir.Region, live: _Live) -> list[ir.Operation]:
+    """Put a new block on each edge of a branch with a choice. Gives the `cf.br`s that end them."""
     branches: list[ir.Operation] = []
     passed = SuccessorOperands.of(end)
     for number, target in enumerate(end.successors):

@@ -18,14 +18,18 @@ def flag_value(b: Builder, flag: Flag) -> ir.Value:
 
 def both(b: Builder, one: Flag, other: Flag) -> Flag:
     if isinstance(one, bool):
-        return one and other
-    return other and one if isinstance(other, bool) else b(arith.AndI(one, other))
+        return other if one else False
+    if isinstance(other, bool):
+        return one if other else False
+    return b(arith.AndI(one, other))
 
 
 def either(b: Builder, one: Flag, other: Flag) -> Flag:
     if isinstance(one, bool):
-        return one or other
-    return other or one if isinstance(other, bool) else b(arith.OrI(one, other))
+        return True if one else other
+    if isinstance(other, bool):
+        return True if other else one
+    return b(arith.OrI(one, other))
 
 
 def compare_buffers(b: Builder, one: ir.Value, other: ir.Value, predicate: str) -> ir.Value:

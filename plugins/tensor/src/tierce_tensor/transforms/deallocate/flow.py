@@ -14,30 +14,33 @@ from tierce.dialect import NoMemoryEffect, Terminator
 from tierce.interfaces import Effects, SuccessorOperands
 from tierce.ir.symbols import cached_symbols, lookup
 from tierce_std.dialects import arith, func, memref, scf
+from tierce_tensor.dialects.destination import is_tensor
 
 ACCESS = "bufferization.access"
 """On an argument of a declaration, it says that the function only reads or writes the buffer."""
 _RUNNER_FUNCTIONS = ("printMemref", "verifyMemRef")
+"""The prefixes of the functions of upstream's runner library, which keep no argument."""
 BRANCHING = (scf.If, scf.IndexSwitch, scf.ExecuteRegion, memref.AllocaScope)
+"""The ops that run at most one of their regions, and give what that yields."""
 
 
 def is_memref(value: ir.Value) -> bool:
     return isinstance(value.type, (ir.MemRefType, ir.UnrankedMemRefType))
 
 
-def viewed(result: ir.Value) -> ir.Value | None:
+def _viewed(result: ir.Value) -> ir.Value | None:
     """The memref whose allocation a memref is sure to share."""
     op = result.owner
     if isinstance(op, memref.DistinctObjects):
         return op.operands[result.index]
-    if isinstance(op, ir.Operation) and (memref.ViewLike in op.traits or isinstance(op, memref.ExtractStridedMetadata)):
+    if isinstance(op, ir.Operation) and memref.ViewLike in op.traits:
         return op.operands[0]
     return None
 
 
 def only_accesses(op: ir.Operation, value: ir.Value) -> bool:
     """Whether an op at most reads, writes, measures or makes sure views of a memref operand."""
-    if Terminator in op.traits or any(is_memref(result) and viewed(result) is None for result in op.results):
+    if Terminator in op.traits or any(is_memref(result) and _viewed(result) is None for result in op.results):
         return isinstance(op, memref.Load)
     if isinstance(op, memref.ExtractAlignedPointerAsIndex):
         return all(isinstance(user, arith.CmpI) for user in op.result.users)
@@ -46,7 +49,7 @@ def only_accesses(op: ir.Operation, value: ir.Value) -> bool:
     if NoMemoryEffect in op.traits:
         return op.name.startswith("memref.") or all(map(is_memref, op.results))
     effects = Effects.of(op)
-    tensors = any(isinstance(result.type, ir.TensorType | ir.UnrankedTensorType) for result in op.results)
+    tensors = any(map(is_tensor, op.results))
     return effects is not None and not tensors and all(effect.kind != "free" for effect in effects(op))
 
 
@@ -86,7 +89,7 @@ class Flow:
     """
 
     def __init__(self, root: ir.Operation) -> None:
-        self.bases: dict[ir.Value, ir.Value] = {}
+        self._bases: dict[ir.Value, ir.Value] = {}
         self.origins: defaultdict[ir.Value, dict[ir.Value | None, None]] = defaultdict(dict)
         self.rivals: defaultdict[ir.Value, dict[ir.Value, None]] = defaultdict(dict)
         """For the result of a call, the operands and earlier results whose allocation it may share."""
@@ -94,13 +97,19 @@ class Flow:
         """The results of calls that may be buffers which the callee does not give away, such as globals."""
         self._root = root
         self._targets: defaultdict[ir.Value, list[ir.Value]] = defaultdict(list)
+        """The bases that each base may become. Origins spread along these."""
         self._sources: defaultdict[ir.Value, list[ir.Value]] = defaultdict(list)
+        """The bases that each base may have been. Escapes spread along these."""
         self._returns: defaultdict[ir.Value, list[tuple[ir.Operation, int]]] = defaultdict(list)
+        """For a base, the function that returns it and at which position."""
         self._returned: defaultdict[tuple[ir.Operation, ir.Value | None], set[int]] = defaultdict(set)
+        """For a function and an origin, the positions at which it is returned."""
         self._calls: defaultdict[ir.Operation, list[func.Call]] = defaultdict(list)
         self._escaping: list[ir.Value] = []
         self._pending: list[tuple[ir.Value, ir.Value | None]] = []
-        self._known: set[object] = set()
+        """Bases, each with an origin that it is still to be given."""
+        self._linked: set[ir.Operation] = set()
+        """The ops whose operands a channel has already dealt with."""
         ops = root.walk()
         self.allocations = [op.result for op in ops if isinstance(op, memref.Alloc)]
         if self.allocations:
@@ -110,17 +119,19 @@ class Flow:
             self._solve()
 
     def base(self, value: ir.Value) -> ir.Value:
+        """The memref behind all sure views."""
         chain = []
-        while (found := self.bases.get(value)) is None:
+        while (found := self._bases.get(value)) is None:
             chain.append(value)
-            if (source := viewed(value)) is None:
+            if (source := _viewed(value)) is None:
                 found = value
                 break
             value = source
-        self.bases.update(dict.fromkeys(chain, found))
+        self._bases.update(dict.fromkeys(chain, found))
         return found
 
     def managed_origins(self, base: ir.Value) -> list[ir.Value]:
+        """Those of a base's origins that this function is to free."""
         origins = self.origins.get(base, ())
         return [origin for origin in origins if origin and isinstance(origin.owner, ir.Operation)]
 
@@ -134,13 +145,13 @@ class Flow:
                     self._targets[self.base(source)].append(target)
 
     def _unknown(self, values: Iterable[ir.Value]) -> None:
-        self._pending += [(value, None) for value in values if is_memref(value) and viewed(value) is None]
+        self._pending += [(value, None) for value in values if is_memref(value) and _viewed(value) is None]
 
     def _visit(self, op: ir.Operation) -> None:
         if op.regions:
             self._visit_regions(op)
-        if op in self._known or not any(map(is_memref, op.operands + op.results)):
-            if op.successors and op not in self._known and not SuccessorOperands.of(op):
+        if op in self._linked or not any(map(is_memref, op.operands + op.results)):
+            if op.successors and op not in self._linked and not SuccessorOperands.of(op):
                 self._unknown(argument for block in op.successors for argument in block.arguments)
         elif op.successors and (passed := SuccessorOperands.of(op)):
             for number, block in enumerate(op.successors):
@@ -159,9 +170,9 @@ class Flow:
 
     def _visit_regions(self, op: ir.Operation) -> None:
         if found := channels(op):
-            self._known.add(op)
+            self._linked.add(op)
             for channel in found:
-                self._known.update(channel.senders)
+                self._linked.update(channel.senders)
                 for sender in channel.senders:
                     for receiver in channel.receivers:
                         self._link(channel.sent(sender), channel.received(receiver))
@@ -212,6 +223,7 @@ class Flow:
                     self._return(function, position, origin)
 
     def _return(self, function: ir.Operation, position: int, origin: ir.Value | None) -> None:
+        """Tell every call that the function may return an origin at a position."""
         positions = self._returned[function, origin]
         positions.add(position)
         for call in self._calls.get(function, ()):

@@ -48,6 +48,7 @@ class _Owners:
         self._by_origin: defaultdict[ir.Value, list[ir.Value]] = defaultdict(list)
 
     def define(self, values: Iterable[ir.Value], flags: Mapping[ir.Value, Flag], op: ir.Operation | None) -> None:
+        """Take note of values that exist after `op`, or from the start of the block. Those with a flag are owners."""
         managed = {value: origins for value in values if (origins := self.flow.managed_origins(value))}
         for value, origins in managed.items():
             if (flag := flags.get(value, False)) is not False:
@@ -62,6 +63,8 @@ class _Owners:
 
 
 class _Ownership:
+    """The walk of one function, which adds the frees and the flags that they depend on."""
+
     def __init__(self, flow: Flow) -> None:
         self.flow = flow
         self.flags: dict[ir.Value, Flag] = {}
@@ -69,15 +72,14 @@ class _Ownership:
         """For each terminator, the flags of its operands."""
 
     def visit_region(self, region: ir.Region) -> set[ir.Value]:
-        """Gives the managed bases that the region uses."""
+        """Gives the bases that the region's blocks use but do not define."""
         blocks = list(region.blocks)
         defined = (value for block in blocks for op in block.ops for value in op.results)
         if len(blocks) < 2 or not any(map(self.flow.managed_origins, [*defined, *blocks[0].arguments])):
-            return {
-                base
-                for block in blocks
-                for base in self.visit_block(block, [block.terminator] if block.last else [], {})
-            }
+            used = set()
+            for block in blocks:
+                used |= self.visit_block(block, [block.terminator] if block.last else [], {})
+            return used
         edges = prepare_edges(region, self.flow)
         slots = [self.open(channel) for channel in edges.channels]
         used = set()
@@ -90,10 +92,11 @@ class _Ownership:
     def visit_block(
         self, block: ir.Block, exits: Sequence[ir.Operation], stand_ins: Mapping[ir.Value, ir.Value]
     ) -> set[ir.Value]:
-        flow, owners, used = self.flow, _Owners(self.flow), set[ir.Value]()
+        """`exits` and `stand_ins` are as in `Edges`. Gives the bases from outside that the block uses."""
+        owners, used = _Owners(self.flow), set[ir.Value]()
         owners.define(block.arguments, self.flags, None)
         for op in block.ops:
-            bases = {flow.base(value) for value in op.operands if is_memref(value)}
+            bases = {self.flow.base(value) for value in op.operands if is_memref(value)}
             if op.regions:
                 bases |= self.visit_regions(op)
             used |= bases
@@ -102,24 +105,24 @@ class _Ownership:
                     owners.last_use.update(dict.fromkeys(owners.held.get(stand_ins.get(base, base), ()), op))
             if any(map(is_memref, op.results)):
                 owners.define(op.results, self.flags, self.note_allocations(op))
-        passed = {
-            end: {
-                i: stand_ins.get(base := flow.base(value), base)
-                for i, value in enumerate(end.operands)
-                if is_memref(value)
-            }
-            for end in exits
-        }
-        leaving = {
-            each: None for bases in passed.values() for base in bases.values() for each in owners.held.get(base, ())
-        }
+        self.release(block, owners, {end: self.passed_bases(end, stand_ins) for end in exits})
+        return {base for base in used if base.block is not block}
+
+    def passed_bases(self, end: ir.Operation, stand_ins: Mapping[ir.Value, ir.Value]) -> dict[int, ir.Value]:
+        """The base of each memref that a terminator passes, by position."""
+        bases = {position: self.flow.base(value) for position, value in enumerate(end.operands) if is_memref(value)}
+        return {position: stand_ins.get(base, base) for position, base in bases.items()}
+
+    def release(self, block: ir.Block, owners: _Owners, passed: Mapping[ir.Operation, Mapping[int, ir.Value]]) -> None:
+        """Free what each owner holds after its last use, unless an exit of the block may pass it on."""
+        all_passed = (base for bases in passed.values() for base in bases.values())
+        leaving = dict.fromkeys(owner for base in all_passed for owner in owners.held.get(base, ()))
         for owner, last in owners.last_use.items():
             if owner not in leaving:
                 anchor = last.next if last else block.first
                 free(Builder(block, anchor, (last or block.terminator).location), owner, owners.flags[owner])
-        for end, bases_passed in passed.items():
-            self.passed_on[end] = _hand_over(end, bases_passed, leaving, owners)
-        return {base for base in used if base.block is not block}
+        for end, bases in passed.items():
+            self.passed_on[end] = _hand_over(end, bases, leaving, owners)
 
     def note_allocations(self, op: ir.Operation) -> ir.Operation:
         """Set the flags of the results of an allocation or a call. Gives the last op that this takes."""

@@ -1,4 +1,4 @@
-"""The bufferization dialect: the border between tensors and buffers, and deallocation under conditions."""
+"""The ops of the bufferization dialect, and their effects on memory."""
 
 from __future__ import annotations
 

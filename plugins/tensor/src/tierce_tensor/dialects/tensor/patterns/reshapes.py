@@ -13,11 +13,11 @@ from tierce.rewrite import Rewriter
 from tierce_std.dialects import indexing
 from tierce_std.dialects.mixed import Groups, Size, as_extent, as_value, collapsed_shape, compose_groups, static_shape
 from tierce_tensor.dialects import tensor
-from tierce_tensor.dialects.patterns import replace_through_cast, without_cast
-from tierce_tensor.dialects.slice_patterns import uniform_like
+from tierce_tensor.dialects.tensor.casting import replace_through_cast, without_cast
+from tierce_tensor.dialects.tensor.patterns.creation import uniform_like
 
 
-def grouping(expanded: Sequence[int], collapsed: Sequence[int]) -> list[list[int]] | None:
+def _grouping(expanded: Sequence[int], collapsed: Sequence[int]) -> list[list[int]] | None:
     """The reassociation between two shapes of equally many elements, if their types show that there is one."""
     if expanded.count(DYNAMIC) > 1 or 0 in expanded or 0 in collapsed:
         return None
@@ -42,9 +42,9 @@ def grouping(expanded: Sequence[int], collapsed: Sequence[int]) -> list[list[int
 def _reshape_directly(op: ir.Operation, source: ir.Value, sizes: Sequence[Size] | None, rewriter: Rewriter) -> None:
     """Replace the last of some reshapes of `source` with one that does it all, where the shapes allow."""
     before, after = source.type.shape, op.result.type.shape
-    if (groups := grouping(before, after)) is not None:
+    if (groups := _grouping(before, after)) is not None:
         rewriter.replace(op, tensor.CollapseShape(source, groups, op.result.type))
-    elif sizes is not None and (groups := grouping(after, before)) is not None:
+    elif sizes is not None and (groups := _grouping(after, before)) is not None:
         replace_through_cast(op, tensor.ExpandShape.build(source, groups, sizes), rewriter)
 
 
@@ -87,19 +87,32 @@ def _simplify_collapse(op: tensor.CollapseShape, rewriter: Rewriter) -> None:
 
 
 def _undoes(op: tensor.ExpandShape, inner: tensor.CollapseShape) -> bool:
+    """Whether an expansion is sure to give back the shape that was collapsed."""
     if inner.reassociation != op.reassociation or inner.source.type is not op.result.type:
         return False
-    shape, sizes = op.result.type.shape, op.sizes
+    sizes = enumerate(op.sizes)
+    unsure = {
+        axis
+        for axis, size in sizes
+        if not isinstance(size, int) and indexing.measured_dim(size) != (inner.source, axis)
+    }
     for group in op.reassociation:
-        # The others of its group settle one dynamic size.
-        unsure = [
-            i
-            for i in group
-            if not isinstance(size := sizes[i], int) and indexing.measured_dim(size) != (inner.source, i)
-        ]
-        if len(unsure) > 1 or (unsure and any(shape[i] == 0 for i in group)):
+        # The others of its group settle one dynamic size, unless one of them is 0.
+        count = len(unsure.intersection(group))
+        if count > 1 or (count and any(op.result.type.shape[axis] == 0 for axis in group)):
             return False
     return True
+
+
+def _settled(sizes: Sequence[Size], groups: Groups, collapsed: Sequence[int]) -> list[Size]:
+    """The sizes of an expansion, with an int for each that alone is dynamic in a group whose product is static."""
+    settled = list(sizes)
+    for group, whole in zip(groups, collapsed, strict=True):
+        known = static_shape(sizes[position] for position in group)
+        others = math.prod(size for size in known if size != DYNAMIC)
+        if known.count(DYNAMIC) == 1 and whole != DYNAMIC and others and whole % others == 0:
+            settled[group[known.index(DYNAMIC)]] = whole // others
+    return settled
 
 
 @Canonicalize.register(tensor.ExpandShape)
@@ -109,11 +122,7 @@ def _simplify_expansion(op: tensor.ExpandShape, rewriter: Rewriter) -> None:
     if uniform := uniform_like(source, sizes, rewriter):
         replace_through_cast(op, uniform, rewriter)
         return
-    for group, whole in zip(groups, source.type.shape, strict=True):
-        known = static_shape(sizes[position] for position in group)
-        others = math.prod(size for size in known if size != DYNAMIC)
-        if known.count(DYNAMIC) == 1 and whole != DYNAMIC and others and whole % others == 0:
-            sizes[group[known.index(DYNAMIC)]] = whole // others
+    sizes = _settled(sizes, groups, source.type.shape)
     implied = source.type.with_shape(collapsed_shape(static_shape(sizes), groups))
     if static_shape(sizes) != op.result.type.shape:
         if ir.compatible_shapes(implied.shape, source.type.shape):

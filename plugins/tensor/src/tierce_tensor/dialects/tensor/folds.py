@@ -1,4 +1,4 @@
-"""The tensor and bufferization ops whose results are constants, or values that already exist."""
+"""The tensor ops whose results are constants, or values that already exist."""
 
 from __future__ import annotations
 
@@ -7,19 +7,14 @@ from collections.abc import Sequence
 from tierce import ir
 from tierce.interfaces import Fold, Folded
 from tierce.ir.elements import storage_bytes
-from tierce.rewrite import constant_int
 from tierce_std.dialects import indexing
-from tierce_std.dialects.mixed import SliceLike, as_size
-from tierce_tensor.dialects import bufferization, tensor
+from tierce_std.dialects.mixed import as_size
+from tierce_tensor.dialects import tensor
 
 Constants = Sequence[ir.Attribute | None]
 
 
-def same_box(one: SliceLike, other: SliceLike) -> bool:
-    return (one.offsets, one.sizes, one.strides) == (other.offsets, other.sizes, other.strides)
-
-
-def _is_whole(op: SliceLike, whole: ir.Value) -> bool:
+def _is_whole(op: tensor.Slice, whole: ir.Value) -> bool:
     if op.slice_type is not op.whole_type or any(op.static_offsets) or set(op.static_strides) - {1}:
         return False
     pairs = enumerate(op.sizes)
@@ -33,8 +28,8 @@ def _is_static(type: ir.Type) -> bool:
 @Fold.register(tensor.Dim)
 def _static_size(op: tensor.Dim, constants: Constants) -> Folded | None:
     measured = indexing.measured_dim(op.result)
-    known = measured and op.source.type.shape[measured[1]] != ir.DYNAMIC
-    return ir.IntegerAttr(op.source.type.shape[measured[1]], ir.index) if measured and known else None
+    size = op.source.type.shape[measured[1]] if measured else ir.DYNAMIC
+    return None if size == ir.DYNAMIC else ir.IntegerAttr(size, ir.index)
 
 
 @Fold.register(tensor.Rank)
@@ -44,10 +39,14 @@ def _static_rank(op: tensor.Rank, constants: Constants) -> Folded | None:
 
 @Fold.register(tensor.Cast, tensor.Bitcast, tensor.CollapseShape, tensor.ExpandShape)
 def _unchanged(op: ir.Operation, constants: Constants) -> Folded:
-    # A fold to a value of another type is ignored.
-    source = op.operands[0]
-    undoes = isinstance(op, tensor.Cast | tensor.Bitcast) and isinstance(source.owner, type(op))
-    return source.owner.operands[0] if undoes and source.type is not op.result.type else source  # type: ignore[union-attr]
+    source, inner = op.operands[0], op.operands[0].owner
+    if (
+        source.type is not op.result.type
+        and isinstance(op, tensor.Cast | tensor.Bitcast)
+        and isinstance(inner, type(op))
+    ):
+        return inner.source
+    return source  # a fold to a value of another type is ignored
 
 
 @Fold.register(tensor.CollapseShape, tensor.ExpandShape, tensor.Reshape, tensor.ExtractSlice)
@@ -69,12 +68,11 @@ def _of_constants(op: ir.Operation, constants: Constants) -> Folded | None:
 
 
 def _flat_position(op: tensor.Extract) -> int | None:
-    position = 0
-    for index, size in zip(map(constant_int, op.indices), op.tensor.type.shape, strict=True):
-        if index is None or not 0 <= index < size:
-            return None
-        position = position * size + index
-    return position
+    """The row-major number of the element, if that is known."""
+    if (indices := op.constant_indices()) is None:
+        return None
+    strides = ir.row_major_strides(op.whole_type.shape)
+    return sum(index * stride for index, stride in zip(indices, strides, strict=True))
 
 
 @Fold.register(tensor.Extract)
@@ -96,18 +94,16 @@ def _known_element(op: tensor.Extract, constants: Constants) -> Folded | None:
 
 @Fold.register(tensor.ExtractSlice)
 def _known_slice(op: tensor.ExtractSlice, constants: Constants) -> Folded | None:
-    if isinstance(inserted := op.source.owner, tensor.InsertSlice) and same_box(op, inserted):
+    if isinstance(inserted := op.source.owner, tensor.InsertSlice) and op.has_box_of(inserted):
         return inserted.source
     return op.source if _is_whole(op, op.source) else None
 
 
 @Fold.register(tensor.InsertSlice)
 def _idle_insertion(op: tensor.InsertSlice, constants: Constants) -> Folded | None:
-    piece = op.source.owner
     if _is_whole(op, op.dest):
         return op.source
-    puts_back = isinstance(piece, tensor.ExtractSlice) and piece.source is op.dest and same_box(op, piece)
-    return op.dest if puts_back or 0 in op.static_sizes else None
+    return op.dest if op.replaces(op.source) or 0 in op.static_sizes else None
 
 
 @Fold.register(tensor.Pad)
@@ -118,20 +114,3 @@ def _no_padding(op: tensor.Pad, constants: Constants) -> Folded | None:
 @Fold.register(tensor.Concat)
 def _one_input(op: tensor.Concat, constants: Constants) -> Folded | None:
     return op.inputs[0] if len(op.inputs) == 1 else None
-
-
-@Fold.register(bufferization.ToBuffer)
-def _original_buffer(op: bufferization.ToBuffer, constants: Constants) -> Folded | None:
-    source = op.tensor.owner
-    unchanged = isinstance(source, bufferization.ToTensor) and op.read_only and (source.restrict or source.next is op)
-    return source.buffer if unchanged else None  # type: ignore[union-attr]
-
-
-@Fold.register(bufferization.ToTensor)
-def _original_tensor(op: bufferization.ToTensor, constants: Constants) -> Folded | None:
-    source = op.buffer.owner
-    return (
-        source.tensor
-        if isinstance(source, bufferization.ToBuffer) and (source.read_only or source.next is op)
-        else None
-    )

@@ -6,36 +6,32 @@ round a cycle, a whole allocation is handed on with it, so whoever receives it m
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 
 from tierce import ir
 from tierce.ir.dominance import reverse_post_order
+from tierce.rewrite import Rewriter
 from tierce_std.dialects import cf, memref, scf
+from tierce_std.dialects.scf import editing
 from tierce_tensor.dialects import tensor
 from tierce_tensor.dialects.destination import is_tensor
-from tierce_tensor.dialects.sizes import keeps_shape
+from tierce_tensor.dialects.tensor.sizes import keeps_shape
 from tierce_tensor.transforms.bufferizable import rule
 from tierce_tensor.transforms.bufferize import memory
 from tierce_tensor.transforms.bufferize.liveness import Liveness
 from tierce_tensor.transforms.bufferize.places import Part
+from tierce_tensor.transforms.bufferize.rules.views import is_in_place, view_of_slice
 from tierce_tensor.transforms.bufferize.state import State
-from tierce_tensor.transforms.bufferize.tensor_rules import is_in_place, view_of_slice
-
-
-def _without(values: Sequence[ir.Value], dropped: Collection[int], first: int = 0) -> list[ir.Value]:
-    return [value for position, value in enumerate(values) if position - first not in dropped]
 
 
 def drop_results(op: ir.Operation, dropped: Collection[int]) -> None:
     """Remove some results, and what the op's regions yield for them."""
-    op.results = tuple(_without(op.results, dropped))
-    for position, result in enumerate(op.results):
-        result.index = position
+    editing.drop_results(Rewriter(), op, dropped)
     for end in (block.terminator for region in op.regions for block in region.blocks):
-        end.set_operands(_without(end.operands, dropped))
+        end.set_operands(editing.without(end.operands, dropped))
 
 
-def _give(op: ir.Operation, state: State, positions: Iterable[int] | None = None) -> None:
+def _hand_on(op: ir.Operation, state: State, positions: Iterable[int] | None = None) -> None:
     """Make the op hand on a whole allocation for each tensor operand."""
     positions = [i for i, value in enumerate(op.operands) if is_tensor(value)] if positions is None else positions
     for position in positions:
@@ -52,20 +48,20 @@ def _for(op: scf.For, state: State) -> None:
     updated = {i: state.write(op, first + i) for i in tensors if i not in unchanged and keeps_shape(op, i)}
     dropped = unchanged | updated
     carried = [i for i in tensors if i not in dropped]
-    _give(op, state, [first + i for i in carried])
+    _hand_on(op, state, [first + i for i in carried])
     with state.inside(block):
         targets = {i: state.writable(buffer.memref) for i, buffer in updated.items()}
         for i, buffer in (unchanged | targets).items():
             state.bind(arguments[i], buffer)
         state.receive([arguments[i] for i in carried])
         state.rewrite_block(block)
-        _give(end, state, carried)
+        _hand_on(end, state, carried)
         state.copy_all([(end.operands[i], target) for i, target in targets.items()])
     state.receive([results[i] for i in carried])
     for i, buffer in dropped.items():
         state.bind(results[i], buffer)
-    op.set_operands(_without(op.operands, dropped, first))
-    block.set_arguments(_without(block.arguments, dropped, 1))
+    op.set_operands(editing.without(op.operands, dropped, first))
+    editing.drop_arguments(block, dropped, 1)
     drop_results(op, dropped)
 
 
@@ -107,22 +103,23 @@ def _forall(op: scf.Forall, state: State) -> None:
     op.shared_outs, op.results = (), ()
 
 
+@rule(scf.While)
 def _rewrite_cycle(op: ir.Operation, state: State) -> None:
-    _give(op, state)
+    """For an op whose blocks may run any number of times, in any order."""
+    _hand_on(op, state)
     for block in (block for region in op.regions for block in reverse_post_order(region)):
         with state.inside(block):
             state.receive(block.arguments)
             state.rewrite_block(block)
-            _give(block.terminator, state)
+            _hand_on(block.terminator, state)
     state.receive(op.results)
 
 
-rule(scf.While)(_rewrite_cycle)
-rule(cf.Branch, cf.CondBranch, cf.Switch)(_give)
+rule(cf.Branch, cf.CondBranch, cf.Switch)(_hand_on)
 
 
 @rule(scf.If, scf.IndexSwitch, scf.ExecuteRegion, memref.AllocaScope)
-def rewrite_branches(op: ir.Operation, state: State) -> None:
+def _branches(op: ir.Operation, state: State) -> None:
     """For an op that runs at most one of its regions, once, and gives what that yields."""
     regions = [region for region in op.regions if region.blocks]
     if any(len(region.blocks) > 1 for region in regions):

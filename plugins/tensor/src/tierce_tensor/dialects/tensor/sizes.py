@@ -2,26 +2,26 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from tierce import ir
 from tierce.ir import AffineDim
 from tierce.rewrite import Builder
 from tierce_std.dialects import indexing, scf
 from tierce_std.dialects.indexing import Sizes
 from tierce_std.dialects.mixed import Size
-from tierce_tensor.dialects import bufferization, tensor
+from tierce_tensor.dialects import tensor
 from tierce_tensor.dialects.destination import is_tensor, tied_init
 
 
 def loop_init(value: ir.Value) -> ir.Value | None:
     """The init behind a result or carried argument of an `scf.for` or `scf.forall`, if it always has its shape."""
-    is_argument = isinstance(value.owner, ir.Block)
-    loop = value.owner.parent_op if isinstance(value.owner, ir.Block) else value.owner
+    owner = value.owner
+    loop = owner.parent_op if isinstance(owner, ir.Block) else owner
+    is_argument = loop is not owner  # these come after the induction variables
     if isinstance(loop, scf.Forall):
-        return loop.shared_outs[value.index - loop.rank * is_argument]
-    if isinstance(loop, scf.For) and keeps_shape(loop, position := value.index - is_argument):
-        return loop.init_args[position]
+        return loop.shared_outs[value.index - loop.rank if is_argument else value.index]
+    if isinstance(loop, scf.For):
+        position = value.index - 1 if is_argument else value.index
+        return loop.init_args[position] if keeps_shape(loop, position) else None
     return None
 
 
@@ -38,14 +38,16 @@ def _has_shape_of(value: ir.Value, argument: ir.Value, loop: scf.For) -> bool:
         if isinstance(op, scf.If):
             ends = (region.block.terminator for region in op.regions)
             return all(_has_shape_of(end.operands[value.index], argument, loop) for end in ends)
-        if (earlier := op.source if isinstance(op, tensor.Cast) else tied_init(value) or loop_init(value)) is None:
+        earlier = op.source if isinstance(op, tensor.Cast) else tied_init(value) or loop_init(value)
+        if earlier is None:
             return False
         value = earlier
     return True
 
 
-@Sizes.register(tensor.Insert, tensor.InsertSlice, bufferization.MaterializeInDestination, scf.For, scf.Forall)
-def _of_init(op: ir.Operation, result: int, position: int, b: Builder) -> Size | None:
+@Sizes.register(tensor.Insert, tensor.InsertSlice, scf.For, scf.Forall)
+def size_of_init(op: ir.Operation, result: int, position: int, b: Builder) -> Size | None:
+    """For an op whose result is an updated version of an operand."""
     if not is_tensor(value := op.results[result]):
         return None
     # A chain of updates may be longer than Python's stack is deep.
@@ -55,25 +57,22 @@ def _of_init(op: ir.Operation, result: int, position: int, b: Builder) -> Size |
 
 
 @Sizes.register(tensor.Empty, tensor.Splat, tensor.Generate, tensor.ExpandShape)
-def _listed(op: Any, result: int, position: int, b: Builder) -> Size:
-    size: Size = op.sizes[position]
-    return size
+def _listed(
+    op: tensor.Empty | tensor.Splat | tensor.Generate | tensor.ExpandShape, result: int, position: int, b: Builder
+) -> Size:
+    return op.sizes[position]
 
 
-@Sizes.register(tensor.Cast, tensor.Bitcast, bufferization.ToTensor, bufferization.ToBuffer)
-def _of_source(op: ir.Operation, result: int, position: int, b: Builder) -> Size | None:
+@Sizes.register(tensor.Cast, tensor.Bitcast)
+def size_of_source(op: ir.Operation, result: int, position: int, b: Builder) -> Size | None:
+    """For an op whose result has the shape of its first operand."""
     source = op.operands[0]
     return indexing.dim(b, source, position) if isinstance(source.type, ir.ShapedType) else None
 
 
-@Sizes.register(bufferization.AllocTensor)
-def _of_allocation(op: bufferization.AllocTensor, result: int, position: int, b: Builder) -> Size:
-    return indexing.dim(b, op.copy, position) if op.copy else op.sizes[position]
-
-
 @Sizes.register(tensor.ExtractSlice)
 def _of_slice(op: tensor.ExtractSlice, result: int, position: int, b: Builder) -> Size:
-    return op.sizes[op.kept_dims[position]]
+    return op.kept_sizes[position]
 
 
 @Sizes.register(tensor.CollapseShape)
@@ -82,6 +81,7 @@ def _of_collapse(op: tensor.CollapseShape, result: int, position: int, b: Builde
 
 
 def total(b: Builder, *sizes: Size) -> Size:
+    """The sum of one or more sizes."""
     return indexing.apply(b, sum(map(AffineDim, range(1, len(sizes))), start=AffineDim(0)), sizes)
 
 

@@ -41,7 +41,7 @@ def _lower_clone(op: bufferization.Clone) -> None:
         raise op.error(f"cannot be converted: a new allocation cannot have the type '{type}'")
     copy = memory.allocate(b, type, indexing.sizes_of(b, op.input), type.memory_space)
     b.insert(memref.Copy(op.input, copy))
-    op.result.replace_uses(memory.cast(b, copy, type))
+    op.result.replace_uses(memref.cast(b, copy, type))
     op.erase()
 
 

@@ -62,12 +62,13 @@ def _to_tensor(op: bufferization.ToTensor, state: State) -> None:
 
 @rule(bufferization.ToBuffer)
 def _to_buffer(op: bufferization.ToBuffer, state: State) -> None:
-    unranked = isinstance(op.tensor.type, ir.UnrankedTensorType)
-    buffer = state.read(op.tensor) if op.read_only or unranked else state.write(op, 0)
+    # An unranked tensor can be copied only as the ranked one that it is a cast of.
+    held = state.buffers.get(op.tensor)
+    can_copy = held is None or isinstance(memref.without_cast(held.memref, unranked=True).type, ir.MemRefType)
+    buffer = state.write(op, 0) if can_copy and not op.read_only else state.read(op.tensor)
     buffer = state.conform(buffer, op.result.type)
     buffer.freeze()
-    op.result.replace_uses(buffer.memref)
-    op.erase()
+    state.replace_result(op, buffer.memref)
 
 
 @rule(bufferization.MaterializeInDestination, reads=lambda op, position, liveness: position == 0)

@@ -1,0 +1,16 @@
+"""The bufferization dialect: the border between tensors and buffers, and deallocation under conditions."""
+
+from tierce_tensor.dialects.bufferization.ops import (
+    AllocTensor,
+    Clone,
+    Dealloc,
+    DeallocTensor,
+    MaterializeInDestination,
+    ToBuffer,
+    ToTensor,
+    dialect,
+)
+
+__all__ = [
+    "AllocTensor", "Clone", "Dealloc", "DeallocTensor", "MaterializeInDestination", "ToBuffer", "ToTensor", "dialect",
+]  # fmt: skip
