@@ -10,7 +10,11 @@ from tierce_gpu.device import Limits
 TRIPLE = "nvptx64-nvidia-cuda"
 DEFAULT_CHIP = "sm_80"
 WARP = 32
+ALL_LANES = -1
+"""The mask of a whole warp."""
 LARGEST_WORKGROUP, LARGEST_GRID = (1024, 1024, 64), (2**31 - 1, 65535, 65535)
+BUFFER_ALIGNMENT = 16
+"""Kernels count on every buffer starting at a multiple of this, which is their widest access."""
 STATIC_SHARED_BYTES = 48 << 10
 """A kernel may declare this much workgroup memory. More must be asked for at its launch."""
 

@@ -25,6 +25,7 @@ class Chip(NamedTuple):
     name: str
     generation: int
     features: frozenset[str]
+    """The groups of instructions that it has."""
     workgroup_memory: int
     """How many bytes a workgroup may have."""
 
@@ -59,7 +60,7 @@ class Chip(NamedTuple):
 
 _GCN = "waitcnt lds-load"
 _CDNA1 = f"{_GCN} mfma buffer-fadd"
-_CDNA3 = f"{_CDNA1} mfma-64 mfma-sparse mfma-fp8 fp8 buffer-fmax cache-swizzle"
+_CDNA3 = f"{_CDNA1} mfma-64 mfma-sparse mfma-fp8 fp8 buffer-fmax cache-swizzle exact-fadd-f32 exact-fadd-f16"
 _RDNA = "permlanex16 buffer-fmax"
 _FAMILIES = (
     (9, "gfx900 gfx906", _GCN),
@@ -68,8 +69,8 @@ _FAMILIES = (
     (9, "gfx942", f"{_CDNA3} mfma-xf32"),
     (9, "gfx950", f"{_CDNA3} cdna4"),
     (10, "gfx1010 gfx1011 gfx1012 gfx1030 gfx1031 gfx1032 gfx1034 gfx1035 gfx1036", f"{_RDNA} {_GCN}"),
-    (11, "gfx1100 gfx1101 gfx1102 gfx1103 gfx1150 gfx1151", f"{_RDNA} waitcnt buffer-fadd wmma"),
-    (12, "gfx1200 gfx1201", f"{_RDNA} buffer-fadd wmma fp8 rdna4"),
+    (11, "gfx1100 gfx1101 gfx1102 gfx1103 gfx1150 gfx1151", f"{_RDNA} waitcnt buffer-fadd exact-fadd-f32 wmma"),
+    (12, "gfx1200 gfx1201", f"{_RDNA} buffer-fadd exact-fadd-f32 wmma fp8 rdna4"),
 )
 CHIPS = {
     name: Chip(name, generation, frozenset(features.split()), (160 if name == "gfx950" else 64) << 10)

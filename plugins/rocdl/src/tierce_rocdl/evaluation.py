@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from tierce_interp.evaluation import Frame, evaluates
 from tierce_interp.memory import Cells, MemRef, extent
 from tierce_rocdl.dialects import amdgpu
 
-_UPDATES = {
+_UPDATES: dict[str, Callable[[Any, Any], Any]] = {
     "fadd": np.add,
     "fmax": np.fmax,
     "smax": lambda old, new: np.maximum(old.view("i4"), new.view("i4")).view(old.dtype),
@@ -63,7 +63,7 @@ def _write(op: amdgpu.BufferAccess, frame: Frame) -> None:
     if cells and (kind := amdgpu.ATOMICS.get(op.__class__)):
         old = cells.get()
         with np.errstate(all="ignore"):
-            updated = _UPDATES[kind](values.data_of(old), values.data_of(new))  # type: ignore[operator]
+            updated = _UPDATES[kind](values.data_of(old), values.data_of(new))
         new = values.partly(updated, np.ones(len(updated), bool) & values.known_of(old) & values.known_of(new))
     if cells:
         cells.put(..., new)

@@ -15,10 +15,10 @@ from tierce.backend import EntryPoint
 from tierce.diagnostics import Error
 from tierce_cpu.calls.general import fits
 from tierce_cpu.calls.signature import InPlace, is_scalar, lanes_of, spare_bits
+from tierce_cuda.chips import BUFFER_ALIGNMENT
 from tierce_cuda.runtime import arrays
 from tierce_cuda.runtime.arrays import CUDA, HOST, Imported, Layout, Library
 from tierce_cuda.runtime.lending import shadow_bytes, shadow_of
-from tierce_cuda.transforms.kernels import BUFFER_ALIGNMENT
 
 _MOST_CASES = 256
 UNREADABLE = BufferError, RuntimeError, TypeError, ValueError

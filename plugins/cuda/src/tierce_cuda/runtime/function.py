@@ -19,12 +19,12 @@ from tierce.arguments import check_arguments
 from tierce.backend import EntryPoint
 from tierce.diagnostics import Error
 from tierce_cpu.calls.signature import is_scalar
+from tierce_cuda.chips import BUFFER_ALIGNMENT
 from tierce_cuda.runtime import arrays
 from tierce_cuda.runtime.arrays import CUDA, HOST, DeviceArray, Imported, Layout, Library
 from tierce_cuda.runtime.cases import UNREADABLE, Caller, Case, Signature, read_scalar, remember
 from tierce_cuda.runtime.device import Block, Card
 from tierce_cuda.runtime.runner import Runner
-from tierce_cuda.transforms.kernels import BUFFER_ALIGNMENT
 from tierce_gpu.runtime.session import Session
 
 

@@ -10,10 +10,11 @@ from typing import Any
 
 from tierce import ir
 from tierce.diagnostics import Error
-from tierce_cuda.chips import Chip
+from tierce_cuda.chips import BUFFER_ALIGNMENT, Chip
 from tierce_cuda.codegen.modules import llvm_ir, ptx
 from tierce_cuda.runtime.driver import Context
-from tierce_cuda.transforms.kernels import BUFFER_ALIGNMENT, MAP_BYTES, LoweredKernel, TensorMap
+from tierce_cuda.transforms.kernels import LoweredKernel
+from tierce_cuda.transforms.tensor_maps import MAP_BYTES, TensorMap
 from tierce_gpu.device import Dispatch, Kernel
 
 _MAP_ALIGNMENT = 128

@@ -16,9 +16,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tierce import ir
+from tierce_cuda.chips import BUFFER_ALIGNMENT
 from tierce_cuda.runtime.arrays import Layout
 from tierce_cuda.runtime.device import Block, Card
-from tierce_cuda.transforms.kernels import BUFFER_ALIGNMENT
 from tierce_gpu.device import Dispatch
 from tierce_gpu.runtime.launches import byte_range
 from tierce_gpu.runtime.memory import Memory, Mirror

@@ -16,6 +16,7 @@ import numpy as np
 from tierce import ir
 from tierce.ir.arrays import dtype_of
 from tierce_cpu.calls.signature import is_scalar
+from tierce_cuda.chips import BUFFER_ALIGNMENT
 from tierce_cuda.runtime import arrays
 from tierce_cuda.runtime.arrays import DeviceArray, Library
 from tierce_cuda.runtime.cases import Case, Maker, Repeat, Signature
@@ -24,7 +25,6 @@ from tierce_cuda.runtime.driver import call
 from tierce_cuda.runtime.lending import LendingMemory, Resident, lend
 from tierce_cuda.runtime.recording import Recording, Unrepeatable
 from tierce_cuda.runtime.replay import WORKSPACE, Place, Plan
-from tierce_cuda.transforms.kernels import BUFFER_ALIGNMENT
 from tierce_gpu.runtime.session import Session
 
 _MOST_STREAMS, _PER_THREAD_STREAM = 8, 2

@@ -14,7 +14,8 @@ from tierce_gpu.schedule.code.writer import Guard
 from tierce_llvm.dialects import llvm
 from tierce_std.dialects import arith, memref
 
-GROUP_COLUMNS = 64
+_GROUP = 32
+"""A lane's sums in 64 columns."""
 Cell = tuple[Point, Value, Guard]
 
 
@@ -43,9 +44,9 @@ class Product(NarrowProduct):
         They come in groups, whose loads can overlap.
         """
         kernel, row, column = self.kernel, row + lane // 4, column + lane.wrapped(4) * 2
-        for group in range(0, len(sums), GROUP_COLUMNS // 2):
+        for group in range(0, len(sums), _GROUP):
             cells = list[Cell]()
-            for number in range(group, min(group + GROUP_COLUMNS // 2, len(sums))):
+            for number in range(group, min(group + _GROUP, len(sums))):
                 m, start, i = row + 8 * (number // 2 % 2), column + 8 * (number // 4), number % 2
                 point = self.result_point(batch, m.at_most(self.rows - 1), clamped(start, 2, self.columns)[i])
                 guard = kernel.below(m, self.rows) + kernel.below(start + i, self.columns)

@@ -19,22 +19,14 @@ def _fragments(product: Product, operand: Operand, stage: Index, outer: Index, s
     """Four matrices of 8 by 8, out of 16 rows or columns and 16 steps, in the order that a product takes them."""
     halves, line = ((lane // 8).wrapped(2) * 8, lane // 16 * 8), lane.wrapped(8) * operand.line
     across, down = halves if operand.side is product.contraction.left else halves[::-1]
-    load = nvvm.LdMatrix(
-        product.pointer(
-            product.address_of(operand.memory), (operand.place(stage, outer + across, down + step) + line) * 2
-        ),
-        layout="row" if operand.along_depth else "col",
-        shape=nvvm.MatrixShape.of(m=8, n=8),
-        elt_type="b16",
-        num=4,
-        result=_FRAGMENTS,
-    )
-    found = product.members(product.kernel.add(load)[0])
-    return (
-        [product.kernel.pure(llvm.Bitcast, v, result=nvvm.HALVES) for v in found]
-        if product.element is ir.f16
-        else found
-    )
+    start = product.address_of(operand.memory)
+    pointer = product.pointer(start, (operand.place(stage, outer + across, down + step) + line) * 2)
+    layout, shape = "row" if operand.along_depth else "col", nvvm.MatrixShape.of(m=8, n=8)
+    load = nvvm.LdMatrix(pointer, layout=layout, shape=shape, elt_type="b16", num=4, result=_FRAGMENTS)
+    words = product.members(product.kernel.add(load)[0])
+    if product.element is ir.f16:  # upstream's op takes these as pairs of halves, but those of bf16 as words
+        return [product.kernel.pure(llvm.Bitcast, word, result=nvvm.HALVES) for word in words]
+    return words
 
 
 def emit(product: Product) -> None:

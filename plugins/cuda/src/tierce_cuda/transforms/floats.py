@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from tierce import ir
 from tierce.rewrite import Builder
@@ -22,7 +22,9 @@ def allow_fusion(scope: ir.Operation) -> None:
     """Let a multiply and an add become one instruction, except in the math functions, which count on each rounding."""
     for function in scope.walk(llvm.Func):
         is_settled = function.attributes.pop(FUSED, None) or function.sym_name.startswith("tierce_")
-        for op in () if is_settled else function.walk():
+        if is_settled:
+            continue
+        for op in function.walk():
             if isinstance(op, llvm.FMul | llvm.FAdd | llvm.FSub):
                 op.fastmath |= {"contract"}
 
@@ -45,6 +47,23 @@ def _quotient(b: Builder, dividend: ir.Value, divisor: ir.Value) -> ir.Value:
     return (-y.fma(rough, -x)).fma(reciprocal, rough).value  # these signs keep that of a zero
 
 
+def _repeat(
+    emit: Emitter,
+    state: Sequence[Term],
+    goes_on: Callable[[Term, Term], Term],
+    advance: Callable[[Term, Term], Sequence[Term]],
+) -> list[Term]:
+    """A while loop over two terms."""
+    values = [term.value for term in state]
+    loop = emit.b.insert(scf.While.build(values, [value.type for value in values]))
+    before, after = loop.before.block, loop.after.block
+    inner = Emitter(Builder(before, None, emit.b.location))
+    inner.b.insert(scf.Condition(goes_on(*(Term(inner, value) for value in before.arguments)).value, before.arguments))
+    inner = Emitter(Builder(after, None, emit.b.location))
+    inner.b.insert(scf.Yield([term.value for term in advance(*(Term(inner, value) for value in after.arguments))]))
+    return [Term(emit, value) for value in loop.results]
+
+
 def _remainder(b: Builder, dividend: ir.Value, divisor: ir.Value) -> ir.Value:
     """Exact, which LLVM's is not here: the divisor is doubled up to the dividend, and taken off on the way down."""
     emit = Emitter(b)
@@ -52,20 +71,13 @@ def _remainder(b: Builder, dividend: ir.Value, divisor: ir.Value) -> ir.Value:
     x, y = abs(given.resized(ir.f64)), abs(Term(emit, divisor).resized(ir.f64))
     is_defined = (x < float("inf")) & (y > 0.0)
     x, y = x.like(0.0).unless(is_defined, x), y.like(1.0).unless(is_defined, y)
-    step = y
-    for doubling in (True, False):
-        values = [x.value, step.value]
-        before, after = ir.Block([ir.f64] * 2), ir.Block([ir.f64] * 2)
-        loop = b.insert(scf.While.create(values, [ir.f64] * 2, None, [ir.Region(before), ir.Region(after)]))
-        inner = Emitter(Builder(before, None, b.location))
-        rest, step = (Term(inner, value) for value in before.arguments)
-        goes_on = step + step <= rest if doubling else (step >= y) & (rest >= y)
-        inner.b.insert(scf.Condition(goes_on.value, before.arguments))
-        inner = Emitter(Builder(after, None, b.location))
-        rest, step = (Term(inner, value) for value in after.arguments)
-        moved = [rest, step + step] if doubling else [rest.unless(rest >= step, rest - step), step * 0.5]
-        inner.b.insert(scf.Yield([each.value for each in moved]))
-        x, step = (Term(emit, value) for value in loop.results)
+    doubled = _repeat(emit, [x, y], lambda rest, step: step + step <= rest, lambda rest, step: [rest, step + step])
+    x, _ = _repeat(
+        emit,
+        doubled,
+        lambda rest, step: (step >= y) & (rest >= y),
+        lambda rest, step: [rest.unless(rest >= step, rest - step), step * 0.5],
+    )
     return x.like(float("nan")).unless(is_defined, x).resized(dividend.type).apply(math.CopySign, given).value
 
 

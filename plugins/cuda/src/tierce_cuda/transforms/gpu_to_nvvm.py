@@ -7,7 +7,7 @@ from math import prod
 
 from tierce import ir
 from tierce.rewrite import Rewriter, constant_int
-from tierce_cuda.chips import LARGEST_GRID, LARGEST_WORKGROUP, WARP, Chip
+from tierce_cuda.chips import ALL_LANES, LARGEST_GRID, LARGEST_WORKGROUP, WARP, Chip
 from tierce_cuda.dialects import nvvm
 from tierce_gpu.dialects import gpu
 from tierce_gpu.lanes import known_size
@@ -17,7 +17,6 @@ from tierce_llvm.dialects import llvm
 from tierce_std.dialects import arith
 from tierce_vector.dialects import vector
 
-_ALL_LANES = -1
 _SHUFFLE_KINDS = {"xor": "bfly", "up": "up", "down": "down", "idx": "idx"}
 _REDUX_KINDS = {
     "add": "add", "and": "and", "or": "or", "xor": "xor",
@@ -75,15 +74,15 @@ class _Warp(Subgroup):
         if not (getattr(op, "uniform", False) or op in self.reached_by_all):
             return self.b(llvm.CallIntrinsic.build("llvm.nvvm.activemask", (), ir.i32))
         if self.block_size and prod(self.block_size) % WARP == 0:
-            return self.constant(_ALL_LANES)
-        return self.b(nvvm.VoteSync(self.constant(_ALL_LANES), self.constant(1, ir.i1), "ballot", result=ir.i32))
+            return self.constant(ALL_LANES)
+        return self.b(nvvm.VoteSync(self.constant(ALL_LANES), self.constant(1, ir.i1), "ballot", result=ir.i32))
 
     def exchange(self, value: ir.Value, width: ir.Value, source_of: SourceLane) -> list[ir.Value]:
         """Only the first `width` lanes need take part, so each of the others waits for itself alone."""
         lane = self.lane()
         source, limit = source_of(lane), self.apply(arith.MinUI, width, WARP)
         inside, valid = (self.apply(arith.CmpI, each, limit, predicate="ult") for each in (lane, source))
-        first = self.apply(arith.ShRUI, _ALL_LANES, self.apply(arith.SubI, WARP, self.apply(arith.MaxUI, limit, 1)))
+        first = self.apply(arith.ShRUI, ALL_LANES, self.apply(arith.SubI, WARP, self.apply(arith.MaxUI, limit, 1)))
         mask = self.b(arith.Select(inside, first, self.apply(arith.ShLI, 1, lane)))
         source = self.b(arith.Select(self.apply(arith.AndI, inside, valid), source, lane))
         return [self.read(value, source, mask), valid]
@@ -93,7 +92,7 @@ class _Warp(Subgroup):
         if constant_int(op.width) != WARP or constant_int(op.offset) not in range(WARP):
             return super().shuffle(op)
         valid = self.apply(arith.CmpI, self.shuffled(op, self.lane()), WARP, predicate="ult")
-        return [self.read(op.value, op.offset, self.constant(_ALL_LANES), _SHUFFLE_KINDS[op.mode]), valid]
+        return [self.read(op.value, op.offset, self.constant(ALL_LANES), _SHUFFLE_KINDS[op.mode]), valid]
 
     def broadcast(self, op: gpu.SubgroupBroadcast) -> ir.Value:
         active = self.active(op)
@@ -103,7 +102,7 @@ class _Warp(Subgroup):
         size, value, active = op.cluster_size or WARP, op.value, self.active(op)
         if size == WARP and value.type is ir.i32 and op.op in _REDUX_KINDS and self.chip.capability >= nvvm.Redux.since:
             return self.b(nvvm.Redux(value, active, _REDUX_KINDS[op.op], result=ir.i32))
-        if constant_int(active) != _ALL_LANES:
+        if constant_int(active) != ALL_LANES:
             return self.reduce_active(op, active, lambda value, lane: self.read(value, lane, active))
         for step in range(size.bit_length() - 1):
             other = self.read(value, self.constant(op.cluster_stride << step), active, "bfly")

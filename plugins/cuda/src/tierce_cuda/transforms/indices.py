@@ -15,10 +15,13 @@ from tierce_cuda.dialects import nvvm
 from tierce_std.dialects import arith, scf
 
 Interval = tuple[int, int]
+"""The least value and the greatest."""
+_Rule = Callable[[Interval, Interval], Interval | None]
+"""From the intervals of two operands, that of the result, if it is known."""
 _LARGEST = 2**31 - 1
 
 
-def _corners(apply: Callable[[int, int], int]) -> Callable[[Interval, Interval], Interval | None]:
+def _corners(apply: Callable[[int, int], int]) -> _Rule:
     def rule(lhs: Interval, rhs: Interval) -> Interval:
         found = [apply(*pair) for pair in product(lhs, rhs)]
         return min(found), max(found)
@@ -26,7 +29,7 @@ def _corners(apply: Callable[[int, int], int]) -> Callable[[Interval, Interval],
     return rule
 
 
-def _shift(apply: Callable[[int, int], int]) -> Callable[[Interval, Interval], Interval | None]:
+def _shift(apply: Callable[[int, int], int]) -> _Rule:
     return lambda lhs, rhs: _corners(apply)(lhs, rhs) if min(lhs[0], rhs[0]) >= 0 and rhs[1] < 32 else None
 
 
@@ -42,11 +45,11 @@ def _bits(lhs: Interval, rhs: Interval) -> Interval | None:
     return (0, (1 << max(lhs[1], rhs[1]).bit_length()) - 1) if min(lhs[0], rhs[0]) >= 0 else None
 
 
-def _unsigned(apply: Callable[[int, int], int]) -> Callable[[Interval, Interval], Interval | None]:
+def _unsigned(apply: Callable[[int, int], int]) -> _Rule:
     return lambda lhs, rhs: _corners(apply)(lhs, rhs) if min(lhs[0], rhs[0]) >= 0 else None
 
 
-_RULES: dict[type[ir.Operation], Callable[[Interval, Interval], Interval | None]] = {
+_RULES: dict[type[ir.Operation], _Rule] = {
     arith.AddI: _corners(add), arith.SubI: _corners(sub), arith.MulI: _corners(mul),
     arith.MinSI: _corners(min), arith.MaxSI: _corners(max), arith.MinUI: _unsigned(min), arith.MaxUI: _unsigned(max),
     arith.ShLI: _shift(lshift), arith.ShRSI: _shift(rshift), arith.ShRUI: _shift(rshift),

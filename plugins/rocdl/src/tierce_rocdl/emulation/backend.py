@@ -30,6 +30,7 @@ class RocdlCPU(GridBackend):
         from tierce_rocdl.emulation.intrinsics import emulate
         from tierce_rocdl.transforms.passes import lower_kernel
 
-        function = lower_kernel(kernel, chip := self.chip(options))
+        chip = self.chip(options)
+        function = lower_kernel(kernel, chip)
         emulate(kernel.module, chip)
         return function

@@ -19,6 +19,8 @@ from tierce_rocdl.emulation.pointers import replace_pointers
 from tierce_rocdl.emulation.replacing import replace
 
 _WITHOUT_EFFECT = ("s.wait", "s.nop", "s.sleep", "s.setprio", "s.barrier.signal", "iglp.", "sched.")
+_QUADS, _ROTATION_OR_FFT = 0x8000, 0xC000
+"""The bits that choose these modes of `ds_swizzle`. Without them it has three masks of 5 bits: and, or and xor."""
 _QUERIES = {
     "workitem.id": primitives.LOCAL_ID, "workgroup.id": primitives.GROUP_ID,
     "workgroup.dim": primitives.GROUP_SIZE, "grid.dim": primitives.GROUP_COUNT,
@@ -26,26 +28,26 @@ _QUERIES = {
 
 
 def emulate(module: ir.Operation, chip: Chip) -> None:
-    c, ops = Primitives(Builder(), module), module.walk()
-    replace_pointers(c, module, chip)
+    code, ops = Primitives(Builder(), module), module.walk()
+    replace_pointers(code, module, chip)
     for op in ops:
-        if str(getattr(op, "intrin", "")).startswith("llvm.amdgcn."):
-            raise op.error("is not emulated by rocdl-cpu")
         if isinstance(op, rocdl.Intrinsic):
-            replace(c, op, chip, _emulate)
+            replace(code, op, chip, _emulate)
+        elif rocdl.intrinsic_called_by(op):
+            raise op.error("is not emulated by rocdl-cpu")
 
 
-def _emulate(c: Primitives, op: rocdl.Intrinsic, chip: Chip) -> Any:
+def _emulate(code: Primitives, op: rocdl.Intrinsic, chip: Chip) -> Any:
     name = op.intrinsic
     family, _, last = name.rpartition(".")
     if reason := chip.lacks(name):
         raise Error(reason)
     if family in _QUERIES:
-        return c.query(_QUERIES[family], op.result.type, "xyz".index(last))
+        return code.query(_QUERIES[family], op.result.type, "xyz".index(last))
     if name.startswith("raw.") and last != "lds":
-        return descriptors.raw_access(c, op, chip)
+        return descriptors.raw_access(code, op, chip)
     if name in _RULES:
-        return _RULES[name](c, op, *op.operands)
+        return _RULES[name](code, op, *op.operands)
     if not name.startswith(_WITHOUT_EFFECT):
         raise Error("is not emulated by rocdl-cpu")
     return None
@@ -54,47 +56,49 @@ def _emulate(c: Primitives, op: rocdl.Intrinsic, chip: Chip) -> Any:
 def _count_below(first: int) -> Callable[..., ir.Value]:
     """The mask stands for the 32 lanes from `first` on."""
 
-    def count(c: Primitives, op: ir.Operation, mask: ir.Value, start: ir.Value) -> ir.Value:
-        lane = c.query(primitives.LANE, ir.i32)
-        below = c(llvm.Sub, c.intrinsic("umax", lane, first), first) if first else c.intrinsic("umin", lane, 32)
+    def count(code: Primitives, op: ir.Operation, mask: ir.Value, start: ir.Value) -> ir.Value:
+        lane = code.query(primitives.LANE, ir.i32)
+        below = (
+            code(llvm.Sub, code.intrinsic("umax", lane, first), first) if first else code.intrinsic("umin", lane, 32)
+        )
         if known(mask) != -1:
-            earlier = c.resize(c.negate(c(llvm.Shl, -1, c.resize(below, ir.i64))), ir.i32)
-            below = c.intrinsic("ctpop", c.all(mask, earlier))
-        return c(llvm.Add, start, below)
+            earlier = code.resize(code.negate(code(llvm.Shl, -1, code.resize(below, ir.i64))), ir.i32)
+            below = code.intrinsic("ctpop", code.all(mask, earlier))
+        return code(llvm.Add, start, below)
 
     return count
 
 
-def _swizzle(c: Primitives, op: ir.Operation, value: ir.Value, offset: ir.Value) -> ir.Value:
-    pattern, lane = known(offset), c.query(primitives.LANE, ir.i32)
-    if pattern is None or pattern & 0xC000 == 0xC000:
+def _swizzle(code: Primitives, op: ir.Operation, value: ir.Value, offset: ir.Value) -> ir.Value:
+    pattern, lane = known(offset), code.query(primitives.LANE, ir.i32)
+    if pattern is None or pattern & _ROTATION_OR_FFT == _ROTATION_OR_FFT:
         raise Error("is emulated by rocdl-cpu only for a constant pattern of bit masks or of quads")
-    if pattern & 0x8000:
-        chosen = c(llvm.And, c(llvm.LShr, pattern, c(llvm.Mul, c(llvm.And, lane, 3), 2)), 3)
-        return c.exchange(SHUFFLE, value, c(llvm.Or, c(llvm.And, lane, ~3), chosen))
-    kept = c(llvm.Or, c(llvm.And, lane, pattern | ~31), pattern >> 5 & 31)
-    return c.exchange(SHUFFLE, value, c(llvm.XOr, kept, pattern >> 10 & 31))
+    if pattern & _QUADS:
+        chosen = code(llvm.And, code(llvm.LShr, pattern, code(llvm.Mul, code(llvm.And, lane, 3), 2)), 3)
+        return code.exchange(SHUFFLE, value, code(llvm.Or, code(llvm.And, lane, ~3), chosen))
+    kept = code(llvm.Or, code(llvm.And, lane, pattern | ~31), pattern >> 5 & 31)
+    return code.exchange(SHUFFLE, value, code(llvm.XOr, kept, pattern >> 10 & 31))
 
 
-def _median(c: Primitives, op: ir.Operation, x: ir.Value, y: ir.Value, z: ir.Value) -> ir.Value:
-    return c.intrinsic("maxnum", c.intrinsic("minnum", x, y), c.intrinsic("minnum", c.intrinsic("maxnum", x, y), z))
+def _median(code: Primitives, op: ir.Operation, x: ir.Value, y: ir.Value, z: ir.Value) -> ir.Value:
+    lesser, greater = code.intrinsic("minnum", x, y), code.intrinsic("maxnum", x, y)
+    return code.intrinsic("maxnum", lesser, code.intrinsic("minnum", greater, z))
 
 
 _RULES: dict[str, Callable[..., Any]] = {
-    **dict.fromkeys(("barrier", "s.barrier", "s.barrier.wait"), lambda c, op: c.barrier()),
-    "wavefrontsize": lambda c, op: c.query(primitives.SUBGROUP_SIZE, op.result.type),
+    **dict.fromkeys(("barrier", "s.barrier", "s.barrier.wait"), lambda code, op: code.barrier()),
+    "wavefrontsize": lambda code, op: code.query(primitives.SUBGROUP_SIZE, op.result.type),
     "mbcnt.lo": _count_below(0),
     "mbcnt.hi": _count_below(32),
-    "ds.bpermute": lambda c, op, address, value: c.exchange(SHUFFLE, value, c(llvm.LShr, address, 2)),
+    "ds.bpermute": lambda code, op, address, value: code.exchange(SHUFFLE, value, code(llvm.LShr, address, 2)),
     "ds.swizzle": _swizzle,
-    "readlane": lambda c, op, value, lane: c.exchange(SHUFFLE, value, lane),
-    "readfirstlane": lambda c, op, value: c.exchange(SHUFFLE, value, c.first_lane()),
-    "ballot": lambda c, op, condition: c.resize(c.ballot(condition), op.result.type),
-    "make.buffer.rsrc": lambda c, op, *fields: descriptors.pack(c, *fields),
-    "sqrt": lambda c, op, x: c.intrinsic("sqrt", x),
-    "exp2": lambda c, op, x: c.intrinsic("exp2", x),
-    "log": lambda c, op, x: c.intrinsic("log2", x),
-    "rcp": lambda c, op, x: c(llvm.FDiv, 1, x),
-    "rsq": lambda c, op, x: c(llvm.FDiv, 1, c.intrinsic("sqrt", x)),
+    "readlane": lambda code, op, value, lane: code.exchange(SHUFFLE, value, lane),
+    "readfirstlane": lambda code, op, value: code.exchange(SHUFFLE, value, code.first_lane()),
+    "ballot": lambda code, op, condition: code.resize(code.ballot(condition), op.result.type),
+    "make.buffer.rsrc": lambda code, op, *fields: descriptors.pack(code, *fields),
+    "sqrt": lambda code, op, x: code.intrinsic("sqrt", x),
+    "exp2": lambda code, op, x: code.intrinsic("exp2", x),
+    "log": lambda code, op, x: code.intrinsic("log2", x),
+    "rcp": lambda code, op, x: code(llvm.FDiv, 1, x),
     "fmed3": _median,
 }

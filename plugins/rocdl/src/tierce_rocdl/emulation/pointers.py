@@ -26,7 +26,7 @@ def _replaced(type: ir.Type) -> ir.Type:
     return WORDS if type is rocdl.RESOURCE else _FAT if type is rocdl.FAT_BUFFER else type
 
 
-def replace_pointers(c: Primitives, module: ir.Operation, chip: Chip) -> None:
+def replace_pointers(code: Primitives, module: ir.Operation, chip: Chip) -> None:
     ops, special = module.walk(), (rocdl.RESOURCE, rocdl.FAT_BUFFER)
     users = [op for op in ops if any(value.type in special for value in op.operands)]
     for op in ops:
@@ -34,23 +34,24 @@ def replace_pointers(c: Primitives, module: ir.Operation, chip: Chip) -> None:
             value.type = _replaced(value.type)
     for op in users:
         if not isinstance(op, (rocdl.Intrinsic, *_ONLY_PASS_ON)):
-            replace(c, op, chip, _through)
+            replace(code, op, chip, _through)
 
 
-def _through(c: Primitives, op: Any, chip: Chip) -> Any:
+def _through(code: Primitives, op: Any, chip: Chip) -> Any:
     if isinstance(op, llvm.AddrSpaceCast) and (op.source.type, op.result.type) == (WORDS, _FAT):
-        return c.put(llvm.InsertValue(c.zero(_FAT), op.source, [0]))
-    pointer = op.operands[isinstance(op, llvm.Store | llvm.MaskedWrite)]
+        return code.put(llvm.InsertValue(code.zero(_FAT), op.source, [0]))
+    pointer = op.operands[1 if isinstance(op, llvm.Store | llvm.MaskedWrite) else 0]
     if pointer.type is not _FAT:
         raise Error(_UNKNOWN)
-    words, offset = (c.put(llvm.ExtractValue(pointer, [position])) for position in (0, 1))
+    words, offset = (code.put(llvm.ExtractValue(pointer, [position])) for position in (0, 1))
     if isinstance(op, llvm.GEP) and op.result.type is _FAT:
-        moved = c.make(llvm.PtrToInt, [c.put(llvm.GEP.build(c.zero(llvm.ptr), op.indices, op.elem_type))], ir.i64)
-        return c.put(llvm.InsertValue(pointer, c(llvm.Add, offset, c.resize(moved, ir.i32)), [1]))
-    access = Access(c, words, offset, c.constant(0), chip)
+        from_null = code.put(llvm.GEP.build(code.zero(llvm.ptr), op.indices, op.elem_type))
+        moved = code.make(llvm.PtrToInt, [from_null], ir.i64)
+        return code.put(llvm.InsertValue(pointer, code(llvm.Add, offset, code.resize(moved, ir.i32)), [1]))
+    access = Access(code, words, offset, code.constant(0), chip)
     if isinstance(op, llvm.Load | llvm.MaskedRead):
         found = access.read(op.result.type, mask := getattr(op, "mask", None))
-        return c.select(mask, found, op.operands[2]) if mask and op.operands[2:] else found
+        return code.select(mask, found, op.operands[2]) if mask and op.operands[2:] else found
     if isinstance(op, llvm.Store | llvm.MaskedWrite):
         return access.write(op.value, getattr(op, "mask", None))
     if isinstance(op, llvm.AtomicRMW):
@@ -58,5 +59,5 @@ def _through(c: Primitives, op: Any, chip: Chip) -> Any:
     if not isinstance(op, llvm.AtomicCmpXchg):
         raise Error(_UNKNOWN)
     old = access.update(op.val.type, partial(access.swap, op.val, op.cmp))
-    pair = c.put(llvm.InsertValue(c.zero(op.result.type), old, [0]))
-    return c.put(llvm.InsertValue(pair, c.compare(old, "eq", op.cmp), [1]))
+    pair = code.put(llvm.InsertValue(code.zero(op.result.type), old, [0]))
+    return code.put(llvm.InsertValue(pair, code.compare(old, "eq", op.cmp), [1]))

@@ -12,10 +12,10 @@ from tierce_gpu.grid.primitives import Primitives
 from tierce_rocdl.chips import Chip
 
 
-def replace(c: Primitives, op: ir.Operation, chip: Chip, rule: Callable[[Primitives, Any, Chip], Any]) -> None:
-    c.b = Builder.ahead_of(op)
+def replace(code: Primitives, op: ir.Operation, chip: Chip, rule: Callable[[Primitives, Any, Chip], Any]) -> None:
+    code.b = Builder.ahead_of(op)
     try:
-        found = rule(c, op, chip)
+        found = rule(code, op, chip)
     except Error as error:
         raise op.error(error.message) from None
     for result in op.results:

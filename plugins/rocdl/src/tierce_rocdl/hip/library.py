@@ -37,6 +37,15 @@ class Properties(ctypes.Structure):
         ("_rest", c_char * 56),
     )
 
+    @property
+    def chip_name(self) -> str:
+        """Without the features, as in `gfx90a:sramecc+:xnack-`. Code that names none runs with either setting."""
+        return str(self.gcn_arch_name.decode().partition(":")[0])
+
+    @property
+    def description(self) -> str:
+        return f"{self.name.decode()} ({self.chip_name})"
+
 
 _PARAMETERS: dict[str, list[Any]] = {
     "hipInit": [c_uint],

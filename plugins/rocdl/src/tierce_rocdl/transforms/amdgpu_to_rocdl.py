@@ -8,29 +8,34 @@ from typing import Any
 from tierce import ir
 from tierce.builtin import UnrealizedConversionCast
 from tierce.rewrite import Builder, Rewriter
+from tierce_gpu.lanes import reinterpret
 from tierce_gpu.to_llvm import SPACE_NUMBERS, as_memref
 from tierce_llvm.dialects import llvm
 from tierce_llvm.transforms.types import convert_type
 from tierce_rocdl.chips import Chip
 from tierce_rocdl.dialects import amdgpu, rocdl
 from tierce_rocdl.transforms import buffers
+from tierce_rocdl.transforms.buffers import Place
+from tierce_rocdl.transforms.views import View
 from tierce_std.dialects import arith, memref, mixed, scf
 
-LARGEST_EXTENT = (1 << 32) - 2 * buffers.WIDEST_ACCESS
+_LARGEST_EXTENT = (1 << 32) - 2 * buffers.WIDEST_ACCESS
 """In bytes. It leaves room for an offset that is beyond every descriptor, and does not wrap round."""
 
 _CACHE_SWIZZLE = 1 << 14
+"""The bit above a descriptor's stride that makes it the stride of the cache's swizzling."""
 
+# LLVM numbers the dialect's address spaces from 7, in the order of their declaration.
 SPACE_NUMBERS.update(zip(map(amdgpu.AddressSpace.wrap, amdgpu.AddressSpace.cases), (7, 8, 9)))
 
 
 def _fat_buffer(op: amdgpu.FatRawBufferCast, b: Builder, chip: Chip) -> ir.Value:
     """LLVM turns the accesses through such a pointer into buffer instructions."""
-    view, type = buffers.View(b, op.source), op.result.type
+    view, type = View(b, op.source), op.result.type
     offset = 0 if op.reset_offset else view.offset
     base, count = view.address(view.apply(arith.SubI, 0, offset)), view.apply(arith.AddI, offset, view.extent())
-    descriptor = view.descriptor(base, count, LARGEST_EXTENT, chip.descriptor_flags(op.bounds_check))
-    made: Any = descriptor.owner
+    descriptor = view.descriptor(base, count, _LARGEST_EXTENT, chip.descriptor_flags(op.bounds_check))
+    made: Any = descriptor.owner  # its class comes from a table
     with b.before(made):
         made.num_records = op.valid_bytes or made.num_records
         if op.cache_swizzle_stride and "cache-swizzle" in chip.features:
@@ -47,17 +52,15 @@ def _fat_buffer(op: amdgpu.FatRawBufferCast, b: Builder, chip: Chip) -> ir.Value
     return b(memref.Cast(b.insert(cast).result, type))
 
 
-def _place(b: Builder, op: amdgpu.BufferAccess, chip: Chip) -> list[ir.Value]:
-    view = buffers.View(b, op.memref)
-    descriptor = view.descriptor(view.address(0), view.extent(), LARGEST_EXTENT, chip.descriptor_flags(op.bounds_check))
-    position = view.position([b(arith.IndexCast(index, result=ir.index)) for index in op.indices])
-    position = view.apply(arith.AddI, position, op.index_offset or 0)
-    if op.sgpr_offset:  # only some chips would check it as an operand of its own
-        position = view.apply(arith.AddI, position, b(arith.IndexCast(op.sgpr_offset, result=ir.index)))
+def _place(b: Builder, op: amdgpu.BufferAccess, chip: Chip) -> Place:
+    view = View(b, op.memref)
+    descriptor = view.descriptor(
+        view.address(0), view.extent(), _LARGEST_EXTENT, chip.descriptor_flags(op.bounds_check)
+    )
     # Unclamped, an index far outside would wrap round to a byte offset inside.
-    position = view.apply(arith.MinUI, position, LARGEST_EXTENT // view.bytes)
+    position = view.apply(arith.MinUI, view.start_of(op), _LARGEST_EXTENT // view.bytes)
     offset = b(arith.IndexCast(view.apply(arith.MulI, position, view.bytes), result=ir.i32))
-    return [descriptor, offset, buffers.word(b, 0)]
+    return Place(descriptor, offset)
 
 
 def _cast(b: Builder, value: ir.Value, type: ir.Type) -> ir.Value:
@@ -76,28 +79,26 @@ def _bits(op: amdgpu.BufferAccess) -> int:
     return bits
 
 
-def _swap(b: Builder, new: ir.Value, expected: ir.Value, place: Sequence[ir.Value], bits: ir.Type) -> ir.Value:
-    data = [buffers.reinterpret(b, value, bits) for value in (new, expected)]
+def _swap(b: Builder, new: ir.Value, expected: ir.Value, place: Place, bits: ir.Type) -> ir.Value:
+    data = [reinterpret(b, value, bits) for value in (new, expected)]
     return buffers.access(b, "atomic.cmpswap", data, place, [bits]).result
 
 
 def _has_instruction(kind: str, type: ir.Type, chip: Chip) -> bool:
     """Whether the chip has the update, and keeps NaNs and subnormals in it as arith does."""
     if kind == "fadd":
-        return (chip.generation >= 11 and type is ir.f32) or (
-            "mfma-fp8" in chip.features and ir.element_type(type) is not ir.bf16
-        )
+        return f"exact-fadd-{ir.element_type(type)}" in chip.features
     return kind != "fmax"
 
 
-def _update_in_a_loop(b: Builder, kind: str, value: ir.Value, place: Sequence[ir.Value], bits: ir.Type) -> None:
+def _update_in_a_loop(b: Builder, kind: str, value: ir.Value, place: Place, bits: ir.Type) -> None:
     """Beyond the extent both the load and the swap give 0, which ends the loop."""
-    before, after = ir.Block([bits]), ir.Block([bits])
-    b.insert(scf.While.create([buffers.load(b, bits, place)], [bits], {}, [ir.Region(before), ir.Region(after)]))
+    loop = b.insert(scf.While.build([buffers.load(b, bits, place)], [bits]))
+    before, after = loop.before.block, loop.after.block
     with b.at(before):
         (expected,) = before.arguments
         combine = arith.AddF if kind == "fadd" else arith.MaxNumF
-        found = _swap(b, b(combine(buffers.reinterpret(b, expected, value.type), value)), expected, place, bits)
+        found = _swap(b, b(combine(reinterpret(b, expected, value.type), value)), expected, place, bits)
         b.insert(scf.Condition(b(arith.CmpI(found, expected, "ne")), [found]))
     with b.at(after):
         b.insert(scf.Yield(after.arguments))
@@ -111,7 +112,7 @@ def _access(op: amdgpu.BufferAccess, b: Builder, chip: Chip) -> list[ir.Value]:
         if bits.width not in (32, 64):
             raise op.error(f"can swap only 32 or 64 bits, not {op.value.type}")
         found = _swap(b, _cast(b, op.src, type), _cast(b, op.cmp, type), place, bits)
-        return [_cast(b, buffers.reinterpret(b, found, type), op.value.type)]
+        return [_cast(b, reinterpret(b, found, type), op.value.type)]
     kind = amdgpu.ATOMICS.get(op.__class__)
     if kind is None:
         buffers.store(b, _cast(b, op.value, type), place)

@@ -6,29 +6,21 @@ from collections.abc import Iterator
 
 from tierce import ir
 from tierce.rewrite import Builder
-from tierce_gpu.transforms.kernels import index, when
+from tierce_gpu.transforms.kernels import when
 from tierce_gpu.transforms.portable import Portable
 from tierce_rocdl.dialects import amdgpu
+from tierce_rocdl.transforms.views import View
 from tierce_std.dialects import arith, memref, scf
-from tierce_std.dialects.mixed import as_value
 from tierce_vector.dialects import vector
 
 
 def _elements(op: amdgpu.BufferAccess, b: Builder) -> Iterator[tuple[ir.Value, ir.Value, ir.Value]]:
     """For each element: a memref of rank 1, the position there, and whether that is inside."""
-    base, offset, sizes, strides = memref.strided_metadata(b, op.memref)
-    start, limit = index(b, op.index_offset or 0), index(b, 1)
-    for word, stride in [*zip(op.indices, strides), *([(op.sgpr_offset, 1)] if op.sgpr_offset else [])]:
-        start = b(arith.AddI(start, b(arith.MulI(b(arith.IndexCast(word, result=ir.index)), as_value(b, stride)))))
-    filled = index(b, 1)
-    for size, stride in zip(sizes, strides):
-        last = b(arith.SubI(as_value(b, size), index(b, 1)))
-        limit = b(arith.AddI(limit, b(arith.MulI(last, as_value(b, stride)))))
-        filled = b(arith.MinUI(filled, as_value(b, size)))
-    limit = b(arith.MulI(limit, filled))
-    flat = b.insert(memref.ReinterpretCast.build(base, offset, [limit], [1])).result
+    view = View(b, op.memref)
+    start, limit = view.start_of(op), view.extent()
+    flat = b.insert(memref.ReinterpretCast.build(view.base, view.offset, [limit], [1])).result
     for lane in range(op.value.type.size if isinstance(op.value.type, ir.VectorType) else 1):
-        position = b(arith.AddI(start, index(b, lane)))
+        position = view.apply(arith.AddI, start, lane)
         yield flat, position, b(arith.CmpI(position, limit, "ult"))
 
 

@@ -11,65 +11,29 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
 
 from tierce import ir
-from tierce.dialect import FunctionLike, Terminator
-from tierce.interfaces import Callee
-from tierce.ir.symbols import lookup
 from tierce.rewrite import Builder, Rewriter, constant_int
-from tierce_gpu.dialects import gpu
 from tierce_llvm.dialects import llvm
 from tierce_rocdl.chips import Chip
 from tierce_rocdl.dialects import amdgpu
 from tierce_rocdl.transforms import buffers
-from tierce_std.dialects import arith, func, memref, mixed, scf
+from tierce_rocdl.transforms.buffers import Place
+from tierce_rocdl.transforms.local_memory import local_memory
+from tierce_rocdl.transforms.views import View
+from tierce_std.dialects import arith, mixed, scf
 from tierce_vector.dialects import vector
 from tierce_vector.dialects.queries import proven_in_bounds
 
-LANES = (1, 2, 4, 8, 16)
-ELEMENTS = (ir.f32, ir.f16, ir.bf16, ir.i32, ir.i8)
-NOWHERE = 1 << 31
+_LANES = (1, 2, 4, 8, 16)
+_ELEMENTS = (ir.f32, ir.f16, ir.bf16, ir.i32, ir.i8)
+_NOWHERE = 1 << 31
 """A byte offset that no descriptor made here reaches."""
-
-_MEMREFS = ir.MemRefType | ir.UnrankedMemRefType
-
-
-def _receivers(user: ir.Operation) -> Iterator[ir.Value]:
-    """Every value that may come to stand for one of an op's operands."""
-    blocks = [*user.successors, *(block for region in user.regions for block in region.blocks)]
-    holder = user.parent_op
-    if isinstance(holder, FunctionLike) and Terminator in user.traits and not user.successors and holder.parent_op:
-        yield from (value for call in holder.parent_op.walk() if Callee.of(call) for value in call.results)
-    elif holder and Terminator in user.traits and not user.successors:
-        yield from _receivers(holder)
-    elif isinstance(user, func.Call) and (callee := lookup(user, user.callee)):
-        blocks += callee.regions[0].blocks[:1]
-    yield from user.results
-    yield from (argument for block in blocks for argument in block.arguments)
-
-
-def _local_memory(scope: ir.Operation) -> set[ir.Value]:
-    """The memrefs that may be in private or workgroup memory, whatever their types say."""
-    pending: list[ir.Value] = []
-    for op in scope.walk():
-        if isinstance(op, memref.Alloca | memref.Load | func.CallIndirect):
-            pending += op.results
-        elif isinstance(op, memref.MemorySpaceCast) and not amdgpu.is_global(op.source.type):
-            pending.append(op.result)
-        elif isinstance(op, gpu.Func):
-            pending += [*op.workgroup_attributions, *op.private_attributions]
-    found: set[ir.Value] = set()
-    while pending:
-        value = pending.pop()
-        if isinstance(value.type, _MEMREFS) and value not in found:
-            found.add(value)
-            pending += (receiver for user in value.users for receiver in _receivers(user))
-    return found
 
 
 def _suits_a_buffer(op: vector.Transfer) -> bool:
     base, type = op.base.type, op.vector_type
     if not isinstance(base, ir.MemRefType) or not amdgpu.is_global(base) or isinstance(op.parent_op, vector.Mask):
         return False
-    if type.rank != 1 or type.scalable or type.size not in LANES or type.element not in ELEMENTS:
+    if type.rank != 1 or type.scalable or type.size not in _LANES or type.element not in _ELEMENTS:
         return False
     layout = base.strided()
     is_row = base.rank > 0 and op.has_minor_identity and layout is not None and layout.strides[-1] == 1
@@ -80,17 +44,17 @@ class _Row:
     """The part of a memref's row that a transfer touches, and its descriptor."""
 
     def __init__(self, b: Builder, op: vector.Transfer, chip: Chip) -> None:
-        self.b, self.op, self.view = b, op, buffers.View(b, op.base)
+        self.b, self.op, self.view = b, op, View(b, op.base)
         view, flags = self.view, chip.descriptor_flags()
         self.start, self.length = op.indices[-1], view.sizes[-1]
         position, self.left = view.position(op.indices), view.apply(arith.SubI, self.length, self.start)
         self.address, self.zero = view.address(position), buffers.word(b, 0)
         if extent := self._small_extent():
             # The lanes of a wave can then share one descriptor, where otherwise they take turns.
-            self.descriptor = view.descriptor(view.address(0), extent, NOWHERE, flags)
+            self.descriptor = view.descriptor(view.address(0), extent, _NOWHERE, flags)
             self.offset = b(arith.IndexCast(view.apply(arith.MulI, position, view.bytes), result=ir.i32))
         else:
-            self.descriptor, self.offset = view.descriptor(self.address, self.left, NOWHERE, flags), self.zero
+            self.descriptor, self.offset = view.descriptor(self.address, self.left, _NOWHERE, flags), self.zero
 
     def _small_extent(self) -> int | None:
         """The memref's extent, if it is known that 32-bit offsets from its first element reach all of it."""
@@ -98,7 +62,7 @@ class _Row:
         if not all(isinstance(each, int) and each > 0 for each in (*view.sizes, *view.strides)):
             return None
         extent = constant_int(view.extent())
-        return extent if extent and extent * view.bytes < NOWHERE else None
+        return extent if extent and extent * view.bytes < _NOWHERE else None
 
     def _below(self, index: ir.Value, limit: mixed.Size) -> ir.Value:
         return self.b(arith.CmpI(index, mixed.as_value(self.b, limit), "ult"))
@@ -119,17 +83,17 @@ class _Row:
         return self._all(conditions)
 
     @property
-    def place(self) -> list[ir.Value]:
-        return [self.descriptor, self.offset, self.zero]
+    def place(self) -> Place:
+        return Place(self.descriptor, self.offset)
 
-    def lanes(self) -> Iterator[tuple[int, ir.Value, list[ir.Value]]]:
+    def lanes(self) -> Iterator[tuple[int, ir.Value, Place]]:
         """Each lane, whether it moves, and its place."""
         b, op = self.b, self.op
         for lane in range(op.vector_type.size):
             inside = self._below(self.view.apply(arith.AddI, self.start, lane), self.length)
             moves = self._all([inside, *([b(vector.Extract.build(op.mask, [lane]))] if op.mask else [])])
             offset = b(arith.AddI(self.offset, buffers.word(b, lane * self.view.bytes)))
-            yield lane, moves, [self.descriptor, b(arith.Select(moves, offset, buffers.word(b, NOWHERE))), self.zero]
+            yield lane, moves, Place(self.descriptor, b(arith.Select(moves, offset, buffers.word(b, _NOWHERE))))
 
     def choose(
         self, at_once: Callable[[], Sequence[ir.Value]], by_lanes: Callable[[], Sequence[ir.Value]]
@@ -173,7 +137,7 @@ def _write(op: vector.Transfer, row: _Row) -> Sequence[ir.Value]:
 def transfers_to_buffers(scope: ir.Operation, chip: Chip) -> None:
     """Rewrite the transfers that suit a buffer. All of `scope` must be device code."""
     transfers = [op for op in scope.walk() if isinstance(op, vector.Transfer) and _suits_a_buffer(op)]
-    local = _local_memory(scope) if transfers else set()
+    local = local_memory(scope) if transfers else set()
     for op in transfers:
         if op.base not in local:
             b = Rewriter.ahead_of(op)

@@ -1,4 +1,4 @@
-"""The dialect object, its pointer types and its attributes."""
+"""The dialect object, its pointer types, its attributes and the base of its ops."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from tierce import ir
 from tierce.declare.kinds import as_kind
-from tierce.dialect import Dialect, Kind, String
+from tierce.dialect import Dialect, Kind, String, template
 from tierce_cuda.chips import TRIPLE
 from tierce_gpu.dialects.targets import Count, TargetRecord
 from tierce_llvm.dialects import llvm
@@ -16,6 +16,9 @@ dialect = Dialect("nvvm")
 GENERIC, GLOBAL, SHARED, CLUSTER = map(llvm.PointerType, (0, 1, 3, 7))
 """Pointers into the target's address spaces. The last is the workgroup memory of a whole cluster."""
 KERNEL, GRID_CONSTANT = "nvvm.kernel", "nvvm.grid_constant"
+
+PREDICATE = "(`,` `predicate` `=` $predicate^)?"
+"""The part of a format for the condition under which an instruction runs."""
 
 Layout = dialect.enum("mma_layout", ["row", "col"], bracketed=True)
 
@@ -27,6 +30,17 @@ class Instruction(ir.Operation):
     since: ClassVar[int] = 0
     """The least compute capability that has it."""
     needs_warpgroups: ClassVar[bool] = False
+
+
+@template(format="attr-dict")
+class Bare(Instruction):
+    """An instruction without operands or results."""
+
+
+def bare(name: str, summary: str, since: int = 0, needs_warpgroups: bool = False) -> type[Bare]:
+    made = dialect.derive(Bare, name, summary=summary)
+    made.since, made.needs_warpgroups = since, needs_warpgroups
+    return made
 
 
 @dialect.attribute("shape")

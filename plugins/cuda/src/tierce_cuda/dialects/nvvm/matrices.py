@@ -19,8 +19,7 @@ from tierce.dialect import (
     template,
     variadic_operand,
 )
-from tierce_cuda.dialects.nvvm.base import SHARED, Instruction, Layout, MatrixShape, Shape, dialect
-from tierce_cuda.dialects.nvvm.warps import bare
+from tierce_cuda.dialects.nvvm.base import SHARED, Instruction, Layout, MatrixShape, Shape, bare, dialect
 from tierce_llvm.dialects import llvm
 
 HALVES = ir.VectorType((2,), ir.f16)
@@ -98,11 +97,8 @@ class Mma(Instruction):
             if not values or len(values) * max(bits, 32) * lanes != count * bits:
                 raise self.error(f"has {len(values)} registers for {name}, which do not fit its shape")
         for types in [value.type for value in self.c], registers_of(self.result.type):
-            if (
-                len(set(types)) != 1
-                or not type_name(types[0])
-                or len(types) * (1 + (types[0] is HALVES)) * lanes != m * n
-            ):
+            is_uniform = len(set(types)) == 1 and type_name(types[0])
+            if not is_uniform or len(types) * (2 if types[0] is HALVES else 1) * lanes != m * n:
                 raise self.error("has sums that do not fit its shape")
 
     @classmethod
@@ -119,9 +115,9 @@ class Mma(Instruction):
             if implied := {"f32": "tf32", "s32": None}.get(type_name(type) or "", type_name(type)):
                 attributes.setdefault(f"multiplicand{name}PtxType", MmaType.wrap(implied))
         attributes["operandSegmentSizes"] = I32Array.wrap(map(len, groups))
-        values = [
-            v for group, type in zip(groups, signature.inputs) for v in parser.resolve(group, [type] * len(group))
-        ]
+        values = list[ir.Value]()
+        for group, type in zip(groups, signature.inputs):
+            values += parser.resolve(group, [type] * len(group))
         return cls.create(values, signature.results, attributes)
 
     def print(self, printer: Printer) -> None:

@@ -9,16 +9,18 @@ from typing import NamedTuple
 from tierce import ir
 from tierce.ir import Value
 from tierce_cuda.tensor_cores.products import Product
-from tierce_cuda.transforms.kernels import tensor_map
+from tierce_cuda.transforms.tensor_maps import tensor_map
 from tierce_gpu.schedule.code.elements import Footprint, Point, point_of, subscripts
 from tierce_gpu.schedule.code.indices import Index, as_index, unknown, volume
 from tierce_gpu.schedule.structure import Factor
 from tierce_tensor.dialects import tensor
 
-LINE = 64
-"""The elements of a swizzled line of 128 bytes."""
+LINE, LINE_BYTES = 64, 128
+"""The elements of a swizzled line, and its bytes."""
 _PLAIN_VIEWS = tensor.Cast, tensor.ExtractSlice, tensor.CollapseShape, tensor.ExpandShape
-_ALIGNED, _MOST_DIMENSIONS = 8, 5
+_MOST_DIMENSIONS = 5
+_ALIGNED = 8
+"""The elements in 16 bytes."""
 
 
 class Strided(NamedTuple):
@@ -48,6 +50,7 @@ class Strided(NamedTuple):
 def _strided(
     product: Product, value: Value, address: Callable[[Point], Index], outer: list[int], inner: list[int]
 ) -> Strided | None:
+    """If `address` is linear in the contraction's loops, and the `outer` and `inner` ones each act as one."""
     op, extents = product.op, product.elements.layouts.extents(product.op)
     loops, origin = [unknown() for _ in extents], address(point_of(op))
     strides = [address(point_of(op, ([loop], [as_index(1)]))) - origin for loop in range(len(loops))]
@@ -55,11 +58,13 @@ def _strided(
         return None
     if any(strides[one] != strides[other] * extents[other] for each in (outer, inner) for one, other in pairwise(each)):
         return None
-    dims = [(volume(extents[loop] for loop in each), strides[each[-1]]) for each in (outer, inner)]
-    is_row_major, batch_loops = dims[1][1] == 1, [loop for loop in product.contraction.batch if strides[loop] != 0]
-    dims = [*(dims[::-1] if is_row_major else dims), *((extents[loop], strides[loop]) for loop in batch_loops)]
-    sizes, (first, *steps) = [size for size, _ in dims], [stride for _, stride in dims]
-    if first != 1 or 0 in steps or len(dims) > _MOST_DIMENSIONS or any(size.constant >= 2**31 for size in sizes):
+    along_outer, along_inner = ((volume(extents[loop] for loop in each), strides[each[-1]]) for each in (outer, inner))
+    is_row_major = strides[inner[-1]] == 1
+    batch_loops = [loop for loop in product.contraction.batch if strides[loop] != 0]
+    dimensions = [along_inner, along_outer] if is_row_major else [along_outer, along_inner]
+    dimensions += [(extents[loop], strides[loop]) for loop in batch_loops]
+    sizes, (first, *steps) = [size for size, _ in dimensions], [stride for _, stride in dimensions]
+    if first != 1 or 0 in steps or len(sizes) > _MOST_DIMENSIONS or any(size.constant >= 2**31 for size in sizes):
         return None
     if any(each.multiple % _ALIGNED or each.low < 0 for each in (*steps, origin)):
         return None
