@@ -50,9 +50,9 @@ def tierce_backends() -> list[Entry]:
 def tierce_extensions() -> list[Extension]:
     return [
         *(Extension("evaluate", "gpu", f"tierce_gpu.evaluation.{name}") for name in ("host", "grid", "collectives")),
-        Extension("library", "func", "tierce_gpu.evaluation.library"),
+        Extension("library", "func", "tierce_gpu.evaluation.runner"),
         Extension("bounds", "gpu", "tierce_gpu.dialects.gpu.bounds"),
-        Extension("cpu-prepare", "gpu", "tierce_gpu.hosting"),
+        Extension("cpu-prepare", "gpu", "tierce_gpu.transforms.cpu_prepare"),
     ]
 
 

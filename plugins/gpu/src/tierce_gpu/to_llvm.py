@@ -6,20 +6,18 @@ A target calls `lower_common_ops`, rewrites its own ops, such as ids and shuffle
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from math import prod
 from typing import NamedTuple
 
 from tierce import ir
 from tierce.builtin import UnrealizedConversionCast
 from tierce.diagnostics import Error
 from tierce.dialect import EnumAttr
-from tierce.ir.symbols import cached_symbols, fresh_name, symbol_name, symbols_of
+from tierce.ir.symbols import cached_symbols, fresh_name, rename_references, symbol_name, symbols_of
 from tierce.pass_manager import run_pipeline
-from tierce.rewrite import Builder, Rewriter, constant_int
+from tierce.rewrite import Builder, Rewriter
 from tierce_gpu.dialects import gpu
-from tierce_gpu.dialects.gpu.base import KERNEL
 from tierce_gpu.transforms.collectives import lower_collectives
-from tierce_gpu.transforms.kernels import kernels_in, refuse_launched
+from tierce_gpu.transforms.kernels import constant_sizes, kernels_in, refuse_launched
 from tierce_gpu.transforms.log import add_log, drop_reported_values
 from tierce_llvm.dialects import llvm
 from tierce_llvm.transforms import passes
@@ -67,26 +65,28 @@ def device_scopes(root: ir.Operation) -> list[ir.Operation]:
     return [*root.walk(gpu.Module)] or [root]
 
 
-def _constant_sizes(root: ir.Operation, of: str) -> Iterator[tuple[gpu.Func, tuple[int, ...]]]:
-    """The kernels whose launches all have the same constant `block_size` or `grid_size`."""
-    launched: dict[ir.Operation | None, set[tuple[int | None, ...]]] = {}
+def _launched_sizes(
+    root: ir.Operation, sizes_of: Callable[[gpu.LaunchFunc], Sequence[ir.Value]]
+) -> Iterator[tuple[gpu.Func, tuple[int, ...]]]:
+    """The kernels whose launches all have the same constant sizes."""
+    launched: dict[ir.Operation | None, set[tuple[int, ...] | None]] = {}
     with cached_symbols():
         for launch in root.walk(gpu.LaunchFunc):
-            launched.setdefault(launch.find(launch.kernel), set()).add(tuple(map(constant_int, getattr(launch, of))))
+            launched.setdefault(launch.find(launch.kernel), set()).add(constant_sizes(sizes_of(launch)))
     for kernel, (first, *others) in launched.items():
-        if isinstance(kernel, gpu.Func) and not others and all(size and 0 < size < 2**31 for size in first):
-            yield kernel, tuple(filter(None, first))
+        if isinstance(kernel, gpu.Func) and first and not others:
+            yield kernel, first
 
 
 def state_workgroup_sizes(root: ir.Operation) -> None:
     """Give each kernel the workgroup size of its launches, where they all have the same constant one."""
-    for kernel, sizes in _constant_sizes(root, "block_size"):
+    for kernel, sizes in _launched_sizes(root, lambda launch: launch.block_size):
         kernel.known_block_size = kernel.known_block_size or sizes
 
 
 def state_grid_sizes(root: ir.Operation) -> None:
     """Likewise for grids, which bounds the ids of workgroups."""
-    for kernel, sizes in _constant_sizes(root, "grid_size"):
+    for kernel, sizes in _launched_sizes(root, lambda launch: launch.grid_size):
         kernel.known_grid_size = sizes
 
 
@@ -104,7 +104,7 @@ def lower_scopes(module: ir.Operation, lower: Callable[[ir.Operation], None]) ->
 def _absorb(whole: ir.Operation, part: ir.Operation) -> None:
     """Move a lowered module's symbols into another. Those whose names are taken get their module's as a prefix."""
     taken, own = symbols_of(whole), symbols_of(part)
-    renamed: dict[ir.Attribute, ir.Attribute] = {}
+    renamed: dict[str, str] = {}
     for name, symbol in own.items():
         if name in taken and getattr(symbol, "is_declaration", False):
             symbol.erase()
@@ -113,9 +113,8 @@ def _absorb(whole: ir.Operation, part: ir.Operation) -> None:
             if new in taken or new in own:
                 raise symbol.error(f"needs another name, since other gpu modules have '{name}' and '{new}'")
             symbol.attributes["sym_name"] = ir.StringAttr(new)
-            renamed[ir.SymbolRefAttr(name)] = ir.SymbolRefAttr(new)
-    for op in part.walk() if renamed else ():
-        op.attributes.update({key: renamed[value] for key, value in op.attributes.items() if value in renamed})
+            renamed[name] = new
+    rename_references(part, renamed)
     for op in part.regions[0].block.ops:
         op.detach()
         whole.regions[0].block.insert(op, None)
@@ -157,7 +156,7 @@ def as_memref(b: Builder, pointer: ir.Value, type: ir.MemRefType) -> ir.Value:
     if pointer.type is not pointer_type(type):
         pointer = b(llvm.AddrSpaceCast(pointer, pointer_type(type)))
     sizes = [0 if size == ir.DYNAMIC else size for size in type.shape]
-    strides = [prod(sizes[axis + 1 :]) for axis in range(type.rank)]
+    strides = ir.row_major_strides(sizes)
     fields: list[tuple[tuple[int, ...], ir.Value]]
     fields = [((0,), pointer), ((1,), pointer), ((2,), b(llvm.Constant.build(0, ir.i64)))]
     packed = b(llvm.Poison.create((), [convert_type(type)]))
@@ -210,7 +209,7 @@ def convert_to_llvm(scope: ir.Operation, convention: Convention) -> None:
     passes.convert(scope, None, Options(bare_pointers=convention.bare_pointers))
     moved = set()
     for op in scope.walk():
-        if isinstance(op, llvm.Func) and KERNEL in op.attributes:
+        if isinstance(op, llvm.Func) and gpu.KERNEL in op.attributes:
             op.attributes[convention.kernel_attribute] = ir.unit
         elif isinstance(op, llvm.Alloca):
             _move(op, convention.stack_space)

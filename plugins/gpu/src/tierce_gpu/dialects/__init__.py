@@ -1,1 +1,1 @@
-"""The gpu dialect."""
+"""The gpu dialect, and the bases of the vendors' target attributes."""

@@ -14,7 +14,7 @@ from tierce import Error, ir
 from tierce_gpu.dialects import gpu
 from tierce_gpu.dialects.gpu.subgroups import USUAL_LANES, lanes_needed
 from tierce_gpu.evaluation.host import DONE
-from tierce_gpu.printing import format_line
+from tierce_gpu.library.printf import format_line
 from tierce_interp import library
 from tierce_interp.evaluation import Frame, Running, Step, evaluates, located, prepares, thread
 from tierce_interp.memory import Allocation, MemRef, layout_for

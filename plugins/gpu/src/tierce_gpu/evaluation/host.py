@@ -6,7 +6,7 @@ from typing import Any
 
 from tierce import Error, ir
 from tierce_gpu.dialects import gpu
-from tierce_gpu.evaluation.library import fill
+from tierce_gpu.evaluation.runner import fill
 from tierce_interp.evaluation import Frame, evaluates
 from tierce_interp.memory import MemRef, layout_for
 
@@ -25,17 +25,33 @@ def _allocate(op: gpu.Alloc, frame: Frame) -> list[Any]:
     return [MemRef.allocate(frame.allocation("heap", op), type.element, sizes, layout), *DONE]
 
 
-@evaluates("gpu.dealloc", "gpu.memcpy", "gpu.memset", "gpu.wait", "gpu.host_register", "gpu.host_unregister")
-def _transfer(op: ir.Operation, frame: Frame) -> list[bool]:
-    if isinstance(op, gpu.Dealloc):
-        frame.free(frame[op.memref].allocation, op)
-    elif isinstance(op, gpu.Memcpy):
-        frame[op.dst].write(frame[op.src].read())
-    elif isinstance(op, gpu.Memset):
-        fill(frame, frame[op.dst], frame[op.value])
-    elif isinstance(op, gpu.HostRegister):  # memory that a driver maps holds some value, so it may be printed
-        cells = frame[op.value].cells()
-        cells.known[...] = cells.full
+@evaluates("gpu.dealloc")
+def _free(op: gpu.Dealloc, frame: Frame) -> list[bool]:
+    frame.free(frame[op.memref].allocation, op)
+    return DONE
+
+
+@evaluates("gpu.memcpy")
+def _copy(op: gpu.Memcpy, frame: Frame) -> list[bool]:
+    frame[op.dst].write(frame[op.src].read())
+    return DONE
+
+
+@evaluates("gpu.memset")
+def _set(op: gpu.Memset, frame: Frame) -> list[bool]:
+    fill(frame, frame[op.dst], frame[op.value])
+    return DONE
+
+
+@evaluates("gpu.host_register")
+def _register(op: gpu.Registration, frame: Frame) -> None:
+    """Memory that a driver maps holds some value, so it may be printed."""
+    cells = frame[op.value].cells()
+    cells.known[...] = cells.full
+
+
+@evaluates("gpu.wait", "gpu.host_unregister")
+def _nothing(op: ir.Operation, frame: Frame) -> list[bool]:
     return DONE
 
 

@@ -5,20 +5,18 @@ A kernel is compiled for each workgroup size. Where that is not a constant, the 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from itertools import count
 from threading import Lock
 from typing import Any
 from weakref import WeakValueDictionary
 
-from tierce import Error, ir, run_pipeline
+from tierce import Error, ir
 from tierce.backend import EntryPoint, Options
 from tierce.builtin import Module
-from tierce.ir.symbols import references, symbols_of
+from tierce.ir.symbols import rename_references, symbols_of
 from tierce.rewrite import Builder
 from tierce_cpu.backend import CPU
-from tierce_cpu.lower.functions import declare
-from tierce_cpu.lower.pipeline import spell_options
 from tierce_cpu.machine import describe
 from tierce_cpu.runtime.table import FUNCTIONS, PythonFunction
 from tierce_gpu.device import Triple
@@ -26,15 +24,16 @@ from tierce_gpu.dialects import gpu
 from tierce_gpu.grid.backend import GridBackend
 from tierce_gpu.grid.reports import lower_reports
 from tierce_gpu.grid.tasks import define_launch
-from tierce_gpu.runtime.instrument import descriptor_of
-from tierce_gpu.runtime.launches import check_workgroup
-from tierce_gpu.runtime.loader import constant_workgroup, schedule_host, take_kernels
-from tierce_gpu.transforms.arguments import passed_fields, positions, widen, word_type
+from tierce_gpu.transforms.arguments import passed_fields, widen, word_type
+from tierce_gpu.transforms.kernels import needed_symbols
+from tierce_gpu.transforms.launching import Externals, constant_workgroup, descriptor_of, scalars_of, workgroup_of
+from tierce_gpu.transforms.limits import check_workgroup
 from tierce_gpu.transforms.prepare import isolate, prepare_kernel
+from tierce_gpu.transforms.separation import lower_host, schedule_host, take_kernels
+from tierce_interp.evaluation import located
 from tierce_llvm.dialects import llvm
 from tierce_std.dialects import arith, func
 from tierce_std.transforms.checks.reporting import require
-from tierce_vector.dialects import vector
 
 _MOST_WORKGROUPS = 1 << 62
 _numbers = count()
@@ -49,26 +48,19 @@ def load(module: Module, entry: EntryPoint, options: Options, backend: GridBacke
         b, function = Builder.ahead_of(op), kernels[op.kernel]
         words = [*_grid(b, op, program.limits.grid_size), *_arguments(b, op, function)]
         if workgroup := constant_workgroup(op):
-            try:
-                _call(b, module, program.add(function, *workgroup), words)
-            except Error as error:
-                raise (error if error.location else op.error(error.message, error.notes)) from None
+            with located(op):
+                program.externals.call(b, program.add(function, *workgroup), words)
         else:
             sites.append(site := _Site(op, function, [word.type for word in words], backend, options))
-            sizes = [*op.block_size, op.dynamic_shared_memory_size or arith.constant(b, 0, ir.i64)]
-            words = [arith.constant(b, site.number, ir.i64), *(widen(b, size, ir.i64) for size in sizes), *words]
+            sizes = [widen(b, size, ir.i64) for size in workgroup_of(b, op)]
+            words = [arith.constant(b, site.number, ir.i64), *sizes, *words]
             types = tuple(str(word.type) for word in words)
             FUNCTIONS.setdefault(name := f"tierce_launch_{''.join(types)}", PythonFunction(types, None, _launch))
-            _call(b, module, name, words)
+            program.externals.call(b, name, words)
         op.erase()
     compiled = program.load(entry)
     vars(compiled)["sites"] = sites  # which then live as long as the code that names them
     return compiled
-
-
-def _call(b: Builder, module: Module, name: str, words: Sequence[ir.Value]) -> None:
-    declare(module, [func.Func.build(name, [word.type for word in words], [], declaration=True)])
-    b.insert(func.Call(words, name, outputs=[]))
 
 
 def _grid(b: Builder, op: gpu.LaunchFunc, limits: Triple) -> list[ir.Value]:
@@ -79,9 +71,8 @@ def _grid(b: Builder, op: gpu.LaunchFunc, limits: Triple) -> list[ir.Value]:
     stated = f"'{op.name}' op has a grid of {{}}x{{}}x{{}}"
     is_positive = b(arith.CmpI(b(arith.OrI(b(arith.OrI(x, y)), z)), number(0), "sge"))
     require(b, is_positive, f"{stated}, with a negative size", sizes)
-    fits = b(
-        arith.CmpI(b(arith.MulI(x, y)), b(arith.DivUI(number(_MOST_WORKGROUPS), b(arith.MaxSI(z, number(1))))), "ule")
-    )
+    most_in_plane = b(arith.DivUI(number(_MOST_WORKGROUPS), b(arith.MaxSI(z, number(1)))))
+    fits = b(arith.CmpI(b(arith.MulI(x, y)), most_in_plane, "ule"))
     for size, limit in zip(sizes, limits):
         fits = b(arith.AndI(fits, b(arith.CmpI(size, number(limit), "sle"))))
     require(b, fits, f"{stated}, but the device allows {'x'.join(map(str, limits))} and 2^62 in all", sizes)
@@ -90,16 +81,12 @@ def _grid(b: Builder, op: gpu.LaunchFunc, limits: Triple) -> list[ir.Value]:
 
 def _arguments(b: Builder, op: gpu.LaunchFunc, function: gpu.Func) -> list[ir.Value]:
     """In the order of `arguments.flatten`. A buffer is its memref's base pointer."""
-    buffers, scalars, fields = [], [], []
+    buffers, scalars, fields = [], scalars_of(b, op), []
     for value, type in zip(op.kernel_operands, function.signature.inputs):
         if isinstance(type, ir.MemRefType):
             pointer, *layout = descriptor_of(b, value)
             buffers.append(pointer)
             fields += [layout[position] for position in passed_fields(type)]
-        elif isinstance(type, ir.VectorType):
-            scalars += [b(vector.Extract.build(value, position)) for position in positions(type)]
-        else:
-            scalars.append(value)
     return [widen(b, value, word_type(value.type, 64) or ir.i64) for value in buffers + scalars + fields]
 
 
@@ -108,6 +95,7 @@ class _Program:
 
     def __init__(self, host: Module, backend: GridBackend, options: Options) -> None:
         self.host, self.backend, self.options, self.limits = host, backend, options, backend.limits(options)
+        self.externals = Externals(host)
         self.names: dict[tuple[gpu.Func, Triple, int], str] = {}
         self.scopes: dict[str, ir.Operation] = {}
 
@@ -126,28 +114,25 @@ class _Program:
         return self.names[key]
 
     def load(self, entry: EntryPoint) -> Callable[..., Any]:
-        run_pipeline(self.host, f"cpu-lower{spell_options(cpu=self.options.cpu or '')}", verify_each=False)
+        lower_host(self.host, self.options)
         taken = symbols_of(self.host)
         for name, scope in self.scopes.items():
             taken.pop(name).erase()
-            self._link(name, symbols_of(scope), taken)
+            self._link(name, scope, taken)
         return CPU().load(self.host, entry, self.options)
 
-    def _link(self, name: str, symbols: dict[str, ir.Operation], taken: dict[str, ir.Operation]) -> None:
+    def _link(self, name: str, scope: ir.Operation, taken: dict[str, ir.Operation]) -> None:
         """Move a function to the host, with all that it refers to. Globals take its name before theirs."""
-        names = {key: f"{name}.{key}" for key, symbol in symbols.items() if isinstance(symbol, llvm.Global)}
-        pending = [name]
-        while pending:
-            symbol: Any = symbols[key := pending.pop()]
-            if (key := names.get(key, key)) not in taken:
+        symbols = symbols_of(scope)
+        needed = {name: symbols[name], **needed_symbols(symbols[name], symbols)}
+        renamed = {key: f"{name}.{key}" for key, symbol in needed.items() if isinstance(symbol, llvm.Global)}
+        rename_references(scope, renamed)
+        for old, symbol in needed.items():
+            if (new := renamed.get(old, old)) not in taken:
                 symbol.detach()
-                self.host.body.block.insert(taken.setdefault(key, symbol))
-                for op in symbol.walk():
-                    pending += [reference.root for reference in references(op)]
-                    if isinstance(op, llvm.AddressOf):
-                        op.global_name = names.get(op.global_name, op.global_name)
-                symbol.sym_name = key
+                symbol.attributes["sym_name"] = ir.StringAttr(new)
                 symbol.attributes.pop("addr_space", None)
+                self.host.body.block.insert(taken.setdefault(new, symbol))
 
 
 class _Site:
@@ -167,7 +152,7 @@ class _Site:
                 host, location = Module.empty(), self.op.location
                 main = Builder(host.body.block, None, location).insert(func.Func.build("launch", self.types, []))
                 b, program = Builder(main.body.block, None, location), _Program(host, self.backend, self.options)
-                _call(b, host, program.add(self.function, size, shared_bytes), main.arguments)
+                program.externals.call(b, program.add(self.function, size, shared_bytes), main.arguments)
                 b.insert(func.Return([]))
                 self.variants[size, shared_bytes] = program.load(EntryPoint("launch", main.signature, {}, location))
             return self.variants[size, shared_bytes]
@@ -178,5 +163,6 @@ def _launch(number: int, x: int, y: int, z: int, shared_bytes: int, *words: floa
     try:
         if x and y and z:
             site.variant((x, y, z), shared_bytes)(*words)
-    except Error as error:
-        raise (error if error.location else site.op.error(error.message, error.notes)) from None
+    except Error:
+        with located(site.op):  # entered only now, as every launch comes this way
+            raise

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import struct
-from collections.abc import Sequence
 from functools import partial
 
-from tierce import Error, ir, run_pipeline
+from tierce import ir, run_pipeline
 from tierce.builtin import Module
 from tierce.dialect import FunctionLike
 from tierce.ir.symbols import fresh_name
@@ -14,8 +13,10 @@ from tierce.rewrite import Builder, constant_int
 from tierce_cpu.runtime.table import FUNCTIONS, PythonFunction
 from tierce_gpu.dialects import gpu
 from tierce_gpu.grid.primitives import FAILURE
-from tierce_gpu.printing import format_line
+from tierce_gpu.library.printf import format_line
 from tierce_gpu.transforms import kernels, log
+from tierce_gpu.transforms.launching import Externals
+from tierce_interp.evaluation import located
 from tierce_interp.library import write
 from tierce_std.dialects import arith, cf, func
 from tierce_std.transforms.checks.reporting import REPORT_VALUE, require
@@ -28,15 +29,7 @@ def lower_reports(module: gpu.Module, host: Module, checked: bool) -> None:
     """The functions that the kernel will call are declared in `module`, and for failures defined in `host`."""
     for function in module.walk(FunctionLike) if checked else ():
         run_pipeline(function, "generate-runtime-verification", verify_each=False)
-    declared: set[str] = set()
-
-    def call(b: Builder, name: str, values: Sequence[ir.Value]) -> None:
-        if name not in declared:
-            declared.add(name)
-            declaration = func.Func.build(name, [value.type for value in values], [], declaration=True)
-            Builder(module.body, None, b.location).insert(declaration)
-        b.insert(func.Call(values, name, outputs=[]))
-
+    externals = Externals(module)
     reported: list[ir.Value] = []
     for op in module.walk():
         b = Builder.ahead_of(op)
@@ -46,10 +39,10 @@ def lower_reports(module: gpu.Module, host: Module, checked: bool) -> None:
             if constant_int(op.condition) is None:
                 b = kernels.when(b, b(arith.XOrI(op.condition, arith.constant(b, 1, ir.i1))))
             if not constant_int(op.condition):
-                call(b, _define_failure(host, op, len(reported)), reported)
+                externals.call(b, _define_failure(host, op, len(reported)), reported)
             reported = []
         elif isinstance(op, gpu.Printf):
-            call(b, *_printer(b, op))
+            externals.call(b, *_printer(b, op))
         else:
             continue
         op.erase()
@@ -68,10 +61,8 @@ def _define_failure(host: Module, op: cf.Assert, count: int) -> str:
 def _printer(b: Builder, op: gpu.Printf) -> tuple[str, list[ir.Value]]:
     values = [log.widened(b, op, value, 64) for value in op.args]
     codes = "".join(log.CODES[value.type] for value in values)
-    try:
+    with located(op):  # a fault of the format is found now, on zeros
         format_line(op.format, struct.unpack(codes, bytes(struct.calcsize(codes))))
-    except Error as error:
-        raise op.error(error.message) from None
     number = _formats.setdefault(op.format, len(_formats))
     name = f"tierce_print_{number}_{codes}"
     FUNCTIONS.setdefault(name, PythonFunction(tuple(str(v.type) for v in values), None, partial(_print, op.format)))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import struct
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -10,15 +9,16 @@ from typing import Any, NamedTuple
 
 from tierce import Error, ir
 from tierce.backend import Options
-from tierce_gpu.device import Dispatch, Limits, Triple
+from tierce_gpu.device import Dispatch, Triple
 from tierce_gpu.dialects import gpu
-from tierce_gpu.printing import format_line
+from tierce_gpu.library.printf import format_line
 from tierce_gpu.runtime.memory import Memory
 from tierce_gpu.transforms import log
 from tierce_gpu.transforms.accesses import access_of
-from tierce_gpu.transforms.arguments import passed_fields, positions
-from tierce_gpu.transforms.kernels import element_bytes
-from tierce_gpu.transforms.prepare import prepare_kernel, stated_workgroup_size
+from tierce_gpu.transforms.arguments import element_bytes, passed_fields, positions
+from tierce_gpu.transforms.limits import check_sizes, check_workgroup
+from tierce_gpu.transforms.prepare import prepare_kernel
+from tierce_interp.evaluation import located
 from tierce_interp.library import write
 
 _LOG_BYTES = 4 * (log.CAPACITY + 4)
@@ -77,28 +77,6 @@ class LoadedKernel:
         return found
 
 
-def check_workgroup(function: gpu.Func, limits: Limits, block: Triple, shared: int) -> None:
-    stated = stated_workgroup_size(function)
-    if stated and stated != block:
-        raise Error(f"has workgroups of {_spell(block)}, but its kernel is for {_spell(stated)}")
-    check_sizes("a workgroup", block, limits.workgroup_size)
-    if (count := math.prod(block)) > limits.workgroup_invocations:
-        raise Error(f"has {count} invocations in a workgroup, but the device allows {limits.workgroup_invocations}")
-    if shared < 0:
-        raise Error(f"asks for {shared} bytes of workgroup memory")
-
-
-def _spell(sizes: Sequence[int]) -> str:
-    return "x".join(map(str, sizes))
-
-
-def check_sizes(what: str, sizes: Sequence[int], limits: Sequence[int]) -> None:
-    if min(sizes) < 0:
-        raise Error(f"has {what} of {_spell(sizes)}, with a negative size")
-    if any(size > limit for size, limit in zip(sizes, limits)):
-        raise Error(f"has {what} of {_spell(sizes)}, but the device allows {_spell(limits)}")
-
-
 class Launch:
     """Called with the grid, the workgroup, the dynamic memory's size, the scalars, and each memref's descriptor."""
 
@@ -154,7 +132,7 @@ class Launch:
             shift, misaligned = divmod(descriptor[0] - mirror.start, buffer.element_bytes)
             if misaligned:
                 raise Error(f"passes memref {binding}, which overlaps another at a distance that splits its elements")
-            if (mirror.end - mirror.start) // buffer.element_bytes >> memory.device.limits.index_width - 1:
+            if (mirror.end - mirror.start) // buffer.element_bytes >= 2 ** (memory.device.limits.index_width - 1):
                 raise Error(f"passes memref {binding}, which has too many elements for the device's 32-bit indices")
             # A buffer is aligned even if its mirror is not, so what a kernel says of host addresses may not hold.
             if shift or mirror.start % kernel.alignment:
@@ -190,8 +168,6 @@ def _as_float(word: int) -> float:
 def _print(data: bytearray, position: int, messages: list[log.Message]) -> None:
     while position < len(data):
         op, text, codes = messages[struct.unpack_from("i", data, position)[0]]
-        try:
+        with located(op):
             write(format_line(text, struct.unpack_from(f"={codes}", data, position + 4)))
-        except Error as error:
-            raise op.error(error.message) from None
         position += struct.calcsize(f"=i{codes}")

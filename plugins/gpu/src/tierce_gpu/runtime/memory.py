@@ -168,8 +168,9 @@ class Memory:
         unions: list[tuple[int, int]] = []
         for start, end in sorted(map(self._widened, ranges)):
             if unions and start < unions[-1][1]:
-                start, end = unions[-1][0], max(end, unions.pop()[1])
-            unions.append((start, end))
+                unions[-1] = unions[-1][0], max(end, unions[-1][1])
+            else:
+                unions.append((start, end))
         for start, end in unions:
             self._provide(start, end)
         return [self.mirrors[self._span(start, end).start] for start, end in ranges]

@@ -13,6 +13,7 @@ from tierce.pickling import Picklable
 from tierce_cpu.runtime.table import FUNCTIONS, PythonFunction
 from tierce_gpu.runtime.memory import Kept, Memory
 from tierce_gpu.runtime.repeats import Repeat
+from tierce_interp.evaluation import located
 
 Action = Callable[[Sequence[int]], None]
 
@@ -78,7 +79,9 @@ def _act(number: int, site: int, *words: int) -> None:
         with (queue := session.queue).step_lock:
             if queue.armed:
                 queue.disarm()
-            queue.streak, queue.latest = queue.streak + 1 if queue.latest is action else 0, action
+            queue.streak = queue.streak + 1 if queue.latest is action else 0
+            queue.latest = action
             action(words)
-    except Error as error:
-        raise (error if error.location else op.error(error.message, error.notes)) from None
+    except Error:
+        with located(op):  # entered only now, as every launch comes this way
+            raise

@@ -10,11 +10,14 @@ from tierce.dialect import Terminator
 from tierce.rewrite import Builder
 from tierce_gpu.dialects import gpu
 from tierce_gpu.transforms import kernels
+from tierce_llvm.dialects import llvm
+from tierce_llvm.transforms.types import convert_type
 from tierce_std.dialects import arith, func, memref
 from tierce_std.dialects.memref.metadata import contiguous_strides
 from tierce_std.dialects.mixed import Size, as_value
 from tierce_vector.dialects import vector
 
+_NUMBERS = ir.IntegerType | ir.IndexType | ir.FloatType | ir.VectorType | ir.ComplexType
 _VIEWS = (
     memref.SubView, memref.Cast, memref.ExpandShape, memref.CollapseShape, memref.Transpose, memref.MemorySpaceCast,
     memref.AssumeAlignment, memref.ReinterpretCast,
@@ -51,15 +54,20 @@ def positions(type: ir.Type) -> Iterator[tuple[int, ...]]:
     return product(*map(range, type.shape if isinstance(type, ir.VectorType) else ()))
 
 
+def is_buffer_view(type: ir.Type) -> bool:
+    """Whether it is a strided memref of numbers, which a buffer on a device can stand for."""
+    return isinstance(type, ir.MemRefType) and type.strided() is not None and isinstance(type.element, _NUMBERS)
+
+
+def element_bytes(type: ir.MemRefType) -> int:
+    """The distance between neighbouring elements, as the host lays them out."""
+    return llvm.size_of(convert_type(type.element))
+
+
 def check_passable(op: ir.Operation, types: Collection[ir.Type]) -> None:
     for position, type in enumerate(types):
-        element = ir.element_type(type)
-        if isinstance(type, ir.MemRefType):
-            numeric = ir.IntegerType | ir.IndexType | ir.FloatType | ir.VectorType | ir.ComplexType
-            passable = type.strided() is not None and isinstance(element, numeric)
-        else:
-            passable = word_type(element if isinstance(type, ir.VectorType) else type, 64) is not None
-        if not passable:
+        scalar = type.element if isinstance(type, ir.VectorType) else type
+        if not is_buffer_view(type) and word_type(scalar, 64) is None:
             reason = "a kernel takes strided memrefs of numbers, vectors, and signless scalars of up to 64 bits"
             raise op.error(f"has a {type} as kernel argument {position}, but {reason}")
 

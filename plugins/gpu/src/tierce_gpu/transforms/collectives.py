@@ -13,9 +13,10 @@ from tierce.rewrite import Builder
 from tierce_gpu.dialects import gpu
 from tierce_gpu.dialects.gpu.subgroups import USUAL_LANES, lanes_needed
 from tierce_gpu.transforms import kernels
-from tierce_gpu.transforms.kernels import index, when
+from tierce_gpu.transforms.kernels import when
 from tierce_gpu.transforms.uniformity import Uniformity
 from tierce_std.dialects import arith, memref, scf
+from tierce_std.dialects.mixed import as_value
 from tierce_vector.dialects import vector
 
 _EXCHANGES = (gpu.Shuffle, gpu.Rotate, gpu.SubgroupBroadcast, gpu.SubgroupReduce)
@@ -79,10 +80,10 @@ class _Workgroup:
         self.kernel, self.lanes, self.native, self.size = kernel, lanes, native, math.prod(shape)
         self.slots: dict[tuple[ir.Type, int], ir.Value] = {}
         b = kernels.at_start(kernel)
-        self.thread = index(b, 0)
+        self.thread = as_value(b, 0)
         for axis, size in zip(gpu.AXES[::-1], shape[::-1]):
             if size > 1:
-                self.thread = b(arith.AddI(b(arith.MulI(self.thread, index(b, size))), b(gpu.ThreadId(axis))))
+                self.thread = b(arith.AddI(b(arith.MulI(self.thread, as_value(b, size))), b(gpu.ThreadId(axis))))
 
     def scratch(self, type: ir.Type, count: int) -> ir.Value:
         """Each use ends with a barrier, so the next may have the same memory."""
@@ -98,7 +99,7 @@ class _Workgroup:
         return slots
 
     def lane(self, b: Builder) -> ir.Value:
-        return b(arith.AndI(self.thread, index(b, self.lanes - 1)))
+        return b(arith.AndI(self.thread, as_value(b, self.lanes - 1)))
 
     def lower(self, b: Builder, op: ir.Operation) -> list[ir.Value]:
         if isinstance(op, gpu.AllReduce):
@@ -108,9 +109,9 @@ class _Workgroup:
         if isinstance(op, gpu.LaneId):
             return [self.lane(b)]
         if isinstance(op, gpu.SubgroupId):
-            return [b(arith.DivUI(self.thread, index(b, self.lanes)))]
+            return [b(arith.DivUI(self.thread, as_value(b, self.lanes)))]
         if isinstance(op, gpu.SubgroupQuery):
-            return [index(b, self.lanes if isinstance(op, gpu.SubgroupSize) else -(-self.size // self.lanes))]
+            return [as_value(b, self.lanes if isinstance(op, gpu.SubgroupSize) else -(-self.size // self.lanes))]
         return self.exchange(b, op)[: len(op.results)]
 
     def exchange(self, b: Builder, op: ir.Operation) -> list[ir.Value]:
@@ -129,20 +130,19 @@ class _Workgroup:
         first = b(arith.SubI(self.thread, self.lane(b)))
         other = b(arith.AddI(first, b(arith.IndexCast(b(arith.Select(valid, source, lane)), result=ir.index))))
         slots = self.publish(b, op.operands[0])
-        value = b(memref.Load(slots, [b(arith.MinUI(other, index(b, self.size - 1)))]))
+        value = b(memref.Load(slots, [b(arith.MinUI(other, as_value(b, self.size - 1)))]))
         b.insert(gpu.Barrier())
         return [value, valid]
 
     def reduce(self, b: Builder, value: ir.Value, combine: Combine, count: int, stride: int) -> ir.Value:
         """A tree over each cluster of `count` invocations that lie `stride` apart. Both are powers of two."""
         slots = self.publish(b, value)
-        place = b(arith.AndI(self.thread, index(b, (count - 1) * stride)))
+        place = b(arith.AndI(self.thread, as_value(b, (count - 1) * stride)))
         for distance in (stride << level for level in reversed(range(count.bit_length() - 1))):
             if distance < self.size:
-                other = b(arith.AddI(self.thread, index(b, distance)))
-                inner = when(
-                    b, b(arith.AndI(_less(b, place, index(b, distance)), _less(b, other, index(b, self.size))))
-                )
+                other = b(arith.AddI(self.thread, as_value(b, distance)))
+                is_lower = _less(b, place, as_value(b, distance))
+                inner = when(b, b(arith.AndI(is_lower, _less(b, other, as_value(b, self.size)))))
                 lhs, rhs = (inner(memref.Load(slots, [position])) for position in (self.thread, other))
                 inner.insert(memref.Store(combine(inner, lhs, rhs), slots, [self.thread]))
                 b.insert(gpu.Barrier())
@@ -158,11 +158,11 @@ class _Workgroup:
             return self.reduce(b, op.value, combine, 1 << (self.size - 1).bit_length(), 1)
         part = b.insert(gpu.SubgroupReduce(op.value, op.op, True)).result
         # A driver may form narrower subgroups than it states, so there is room for any number of them.
-        slots, zero = self.scratch(type, self.size), index(b, 0)
+        slots, zero = self.scratch(type, self.size), as_value(b, 0)
         inner = when(b, b(arith.CmpI(b(gpu.LaneId()), zero, "eq")))
         inner.insert(memref.Store(part, slots, [inner(gpu.SubgroupId())]))
         b.insert(gpu.Barrier())
-        one = index(b, 1)
+        one = as_value(b, 1)
         loop = b.insert(scf.For.build(one, b(gpu.NumSubgroups()), one, [b(memref.Load(slots, [zero]))]))
         with b.at(loop.body.block):
             b.insert(scf.Yield([combine(b, loop.iter_args[0], b(memref.Load(slots, [loop.induction_variable])))]))

@@ -1,4 +1,4 @@
-"""The pass `gpu-to-host`: device memory becomes host memory, tokens go, and the helper functions get bodies.
+"""The pass `gpu-to-host`: device memory becomes host memory, tokens go, and the runner's functions get bodies.
 
 On a device back end that host memory is what the runtime mirrors.
 """
@@ -9,8 +9,8 @@ import re
 
 from tierce import ir
 from tierce.rewrite import Builder
-from tierce_gpu import helpers
 from tierce_gpu.dialects import gpu
+from tierce_gpu.library import runner
 from tierce_linalg.dialects import linalg
 from tierce_std.dialects import arith, cf, func, memref
 
@@ -22,7 +22,7 @@ def to_host(op: ir.Operation, *, keep_waits: bool = False) -> None:
     ops = [each for each in op.walk() if not each.enclosing(gpu.Module)]
     for each in ops:
         b = Builder.ahead_of(each)
-        if isinstance(each, func.Func) and each.is_declaration and each.sym_name in helpers.SIGNATURES:
+        if isinstance(each, func.Func) and each.is_declaration and each.sym_name in runner.SIGNATURES:
             _define(each)
         elif isinstance(each, gpu.Launching | gpu.Asynchronous):
             each.async_dependencies = []
@@ -52,7 +52,7 @@ def _lower(b: Builder, op: ir.Operation) -> None:
 
 
 def _define(function: func.Func) -> None:
-    if not re.fullmatch(helpers.SIGNATURES[function.sym_name], str(function.signature)):
+    if not re.fullmatch(runner.SIGNATURES[function.sym_name], str(function.signature)):
         raise function.error(f"declares @{function.sym_name}, which does not have the type {function.signature}")
     b = Builder(function.add_entry_block(), None, function.location)
     target, *rest = function.arguments

@@ -1,13 +1,13 @@
-"""What the passes on kernels share: finding launches, changing signatures, and positions in the workgroup."""
+"""What the passes on kernels share: finding them and what they need, and changing their signatures."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from tierce import ir
 from tierce.builtin import Module
-from tierce.rewrite import Builder
+from tierce.ir.symbols import references
+from tierce.rewrite import Builder, constant_int
 from tierce_gpu.dialects import gpu
 from tierce_std.dialects import arith, scf
 
@@ -52,10 +52,19 @@ def when(b: Builder, condition: ir.Value) -> Builder:
     return inner
 
 
-def element_bytes(type: ir.MemRefType) -> int:
-    """The distance between neighbouring elements, as the host lays them out."""
-    element = type.element
-    shape = element.shape if isinstance(element, ir.VectorType) else (2,) * isinstance(element, ir.ComplexType)
-    scalar = getattr(element, "element", element)
-    row = -(-ir.bit_width(scalar) * (shape[-1] if shape else 1) // 8)
-    return (1 << (row - 1).bit_length()) * math.prod(shape[:-1])
+def constant_sizes(sizes: Sequence[ir.Value]) -> tuple[int, ...] | None:
+    """Those of a launch's grid or workgroup, if a kernel can state them."""
+    known = tuple(size for size in map(constant_int, sizes) if size is not None and 0 < size < 2**31)
+    return known if len(known) == len(sizes) else None
+
+
+def needed_symbols(root: ir.Operation, symbols: Mapping[str, ir.Operation]) -> dict[str, ir.Operation]:
+    """Those that an op refers to, itself or through others of them."""
+    needed: dict[str, ir.Operation] = {}
+    pending = [root]
+    while pending:
+        for name in (reference.root for op in pending.pop().walk() for reference in references(op)):
+            if name in symbols and name not in needed:
+                needed[name] = symbols[name]
+                pending.append(symbols[name])
+    return needed

@@ -14,6 +14,7 @@ from tierce_gpu.dialects import gpu
 from tierce_gpu.transforms import kernels
 from tierce_gpu.transforms.arguments import widen, word_type
 from tierce_std.dialects import arith, cf, func, memref
+from tierce_std.dialects.mixed import as_value
 from tierce_std.transforms.checks.reporting import REPORT_VALUE
 
 HEADER_WORDS, CAPACITY = 2, 1 << 18
@@ -58,10 +59,11 @@ def add_log(kernel: gpu.Func, index_width: int) -> list[Message]:
         if isinstance(op, cf.Assert):
             messages.append(Message(op, op.message, ""))
             b = kernels.when(b, b(arith.XOrI(op.condition, arith.constant(b, 1, ir.i1))))
-            b.insert(memref.Store(arith.constant(b, len(messages), ir.i32), log, [kernels.index(b, 1)]))
+            b.insert(memref.Store(arith.constant(b, len(messages), ir.i32), log, [as_value(b, 1)]))
         elif isinstance(op, gpu.Printf):
             values = [widened(b, op, value, index_width) for value in op.args]
-            _append(b, log, [arith.constant(b, len(messages), ir.i32), *(w for v in values for w in _words(b, v))])
+            number = arith.constant(b, len(messages), ir.i32)
+            _append(b, log, [number, *(word for value in values for word in _words(b, value))])
             messages.append(Message(op, op.format, "".join(CODES[value.type] for value in values)))
         else:
             continue
@@ -90,8 +92,8 @@ def _words(b: Builder, value: ir.Value) -> list[ir.Value]:
 
 
 def _append(b: Builder, log: ir.Value, words: list[ir.Value]) -> None:
-    used = b(memref.AtomicRMW(arith.constant(b, len(words), ir.i32), log, [kernels.index(b, 0)], "addi"))
+    used = b(memref.AtomicRMW(arith.constant(b, len(words), ir.i32), log, [as_value(b, 0)], "addi"))
     b = kernels.when(b, b(arith.CmpI(used, arith.constant(b, CAPACITY - len(words), ir.i32), "ule")))
     start = b(arith.IndexCast(used, result=ir.index))
     for position, word in enumerate(words, HEADER_WORDS):
-        b.insert(memref.Store(word, log, [b(arith.AddI(start, kernels.index(b, position)))]))
+        b.insert(memref.Store(word, log, [b(arith.AddI(start, as_value(b, position)))]))

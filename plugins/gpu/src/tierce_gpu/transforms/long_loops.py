@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from tierce.rewrite import Builder
 from tierce_gpu.dialects import gpu
-from tierce_gpu.transforms.kernels import index
 from tierce_std.dialects import arith, cf, memref, scf
+from tierce_std.dialects.mixed import as_value
 
 _LOOPS = (scf.For, scf.While, scf.Forall, scf.Parallel, memref.Copy)
 _MESSAGE = "the driver stopped the loops of this kernel early, as they iterate too often; use a newer one or a GPU"
@@ -17,7 +17,7 @@ def check_loops_ended(kernel: gpu.Func) -> None:
         return
     for end in kernel.walk(gpu.Return):
         b = Builder(end.parent, end, kernel.location)
-        zero, one = index(b, 0), index(b, 1)
+        zero, one = as_value(b, 0), as_value(b, 1)
         # A constant count would have the loop unrolled.
         count = b(arith.AddI(b(arith.MinUI(b(gpu.GridDim("z")), one)), one))
         loop = b.insert(scf.For.build(zero, count, one, [zero]))

@@ -44,6 +44,10 @@ class _Dimension(NamedTuple):
     upper: ir.Value
     step: ir.Value
 
+    @property
+    def range(self) -> tuple[ir.Value, ir.Value, ir.Value]:
+        return self.lower, self.upper, self.step
+
 
 def _dimensions(op: ir.Operation) -> list[_Dimension]:
     """Empty unless the op is a parallel loop with a plain mapping and no reductions."""
@@ -76,7 +80,7 @@ def _launch(b: Rewriter, dimensions: Sequence[_Dimension], outermost: ir.Operati
     """Leaves `b` in the body. No size is below 1, since devices refuse an empty grid."""
     sizes = dict.fromkeys(_HARDWARE, one := as_value(b, 1))
     for each in dimensions:
-        if any(map(outermost.defines, each[1:])):
+        if any(map(outermost.defines, each.range)):
             trips = as_value(b, _most_trips(each) or 0)
         else:
             trips = b(arith.CeilDivSI(b(arith.SubI(each.upper, each.lower)), each.step))
@@ -89,23 +93,20 @@ def _launch(b: Rewriter, dimensions: Sequence[_Dimension], outermost: ir.Operati
 
 def _enter(b: Rewriter, launch: gpu.Launch, dimensions: Sequence[_Dimension]) -> list[ir.Value]:
     """The induction variables. `b` moves inside the sequential loops, and the tests that keep spare threads out."""
+    ids = dict(zip(_HARDWARE, [*launch.block_ids, *launch.thread_ids]))
     variables = {
-        each: b(
-            arith.AddI(
-                b(arith.MulI(launch.body.block.arguments[_HARDWARE.index(each.processor)], each.step)), each.lower
-            )
-        )
+        each: b(arith.AddI(b(arith.MulI(ids[each.processor], each.step)), each.lower))
         for each in dimensions
         if each.processor != _SEQUENTIAL
     }
     found = []
     for each in dimensions:
         if each.processor == _SEQUENTIAL:
-            found.append((loop := b.insert(scf.For.build(*each[1:]))).induction_variable)
+            found.append((loop := b.insert(scf.For.build(*each.range))).induction_variable)
             block = loop.body.block
         else:
             found.append(variables[each])
-            if None not in map(constant_int, each[1:]) and (_most_trips(each) or 0) > 0:
+            if None not in map(constant_int, each.range) and (_most_trips(each) or 0) > 0:
                 continue
             block = b.insert(scf.If.build(b(arith.CmpI(found[-1], each.upper, "slt")))).then_region.block
         b.block, b.anchor = block, None
@@ -121,7 +122,7 @@ def convert_parallel_loops(op: ir.Operation) -> None:
             continue
         nest = _nest(root) or []
         mapped = [each for loop in nest for each in _dimensions(loop) if each.processor != _SEQUENTIAL]
-        unbounded = any(any(map(root.defines, each[1:])) and _most_trips(each) is None for each in mapped)
+        unbounded = any(any(map(root.defines, each.range)) and _most_trips(each) is None for each in mapped)
         if not mapped or unbounded or len({each.processor for each in mapped}) < len(mapped):
             continue
         launch = _launch(b := Rewriter.ahead_of(root), mapped, root)

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 from tierce import ir
 from tierce.builtin import Module
 from tierce.declare.functions import FunctionLike
 from tierce.dialect import ConstantLike
-from tierce.ir.symbols import fresh_name, references, symbols_of
-from tierce.rewrite import Builder, constant_int
+from tierce.ir.symbols import fresh_name, symbols_of
+from tierce.rewrite import Builder
 from tierce_gpu.dialects import gpu
+from tierce_gpu.transforms.kernels import constant_sizes, needed_symbols
 from tierce_std.dialects import arith, memref
 
 _ARGUMENTS = (gpu.BlockId, gpu.ThreadId, gpu.GridDim, gpu.BlockDim, gpu.ClusterId, gpu.ClusterDim)
@@ -54,27 +53,24 @@ def outline_kernels(op: ir.Operation, *, share_globals: bool = False) -> None:
         _outline(launch)
 
 
-def _known(sizes: Sequence[ir.Value]) -> tuple[int, ...] | None:
-    known = tuple(size for size in map(constant_int, sizes) if size is not None and 0 < size < 2**31)
-    return known if len(known) == 3 else None
-
-
 def _outline(launch: gpu.Launch) -> None:
     host, function = launch.enclosing(Module), launch.enclosing(FunctionLike)
     if host is None or function is None:
         raise launch.error("cannot be outlined, as it is not in a function of a module")
     captures, name = launch.captures(), launch.function or f"{function.sym_name}_kernel"
-    kernel = _make_kernel(launch, name, captures)
     module = gpu.Module.build(fresh_name(host, launch.module or name))
+    kernel = _make_kernel(launch, name, captures)
+    for symbol in needed_symbols(kernel, symbols_of(host)).values():
+        module.body.insert(symbol.clone())
+    kernel.sym_name = fresh_name(module, name)
+    Builder(module.body, module.body.first, launch.location).insert(kernel)
     top = host.regions[0].block
     holder = launch.ancestor_in(top)
     assert holder is not None
     Builder(top, holder.next, launch.location).insert(module)
-    Builder(module.body, None, launch.location).insert(kernel)
-    _copy_symbols(kernel, host, module)
     host.attributes[gpu.CONTAINER_MODULE] = ir.unit
     call = gpu.LaunchFunc.build(
-        ir.SymbolRefAttr(module.sym_name, (name,)),
+        ir.SymbolRefAttr(module.sym_name, (kernel.sym_name,)),
         launch.grid_size,
         launch.block_size,
         captures,
@@ -90,7 +86,10 @@ def _outline(launch: gpu.Launch) -> None:
 
 def _make_kernel(launch: gpu.Launch, name: str, captures: list[ir.Value]) -> gpu.Func:
     kernel = gpu.Func.build(name, [value.type for value in captures])
-    kernel.known_block_size, kernel.known_grid_size = _known(launch.block_size), _known(launch.grid_size)
+    kernel.known_block_size, kernel.known_grid_size = (
+        constant_sizes(launch.block_size),
+        constant_sizes(launch.grid_size),
+    )
     entry, old = kernel.body.block, launch.body.block
     b, mapping = Builder(entry, None, launch.location), dict(zip(captures, kernel.arguments))
     for position, argument in enumerate(old.arguments[: launch.leading_arguments]):
@@ -110,13 +109,3 @@ def _make_kernel(launch: gpu.Launch, name: str, captures: list[ir.Value]) -> gpu
         elif not mapping.keys().isdisjoint(op.operands):
             op.set_operands([mapping.get(value, value) for value in op.operands])
     return kernel
-
-
-def _copy_symbols(kernel: gpu.Func, host: Module, module: gpu.Module) -> None:
-    pending: list[ir.Operation] = [kernel]
-    symbols = symbols_of(host)
-    while pending:
-        for reference in (each for op in pending.pop().walk() for each in references(op)):
-            if (found := symbols.pop(reference.root, None)) and found is not module:
-                pending.append(found.clone())
-                module.body.insert(pending[-1])

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Collection
 from typing import NamedTuple
 
 from tierce import ir, run_pipeline
 from tierce.builtin import Module
-from tierce.ir.symbols import references, symbols_of
+from tierce.ir.symbols import symbols_of
 from tierce.rewrite import Builder
 from tierce_gpu.device import Kernel, Limits, Triple
 from tierce_gpu.dialects import gpu
@@ -16,6 +15,7 @@ from tierce_gpu.transforms import arguments, kernels, log
 from tierce_gpu.transforms.collectives import lower_collectives
 from tierce_gpu.transforms.long_loops import check_loops_ended
 from tierce_std.dialects import cf, memref
+from tierce_std.dialects.mixed import as_value
 from tierce_vector.dialects import vector
 
 _LOWERINGS = {"linalg": "convert-linalg-to-loops", "affine": "lower-affine"}
@@ -83,12 +83,11 @@ def isolate(function: gpu.Func) -> tuple[gpu.Module, gpu.Func]:
 
 
 def _drop_unused(module: gpu.Module, kernel: gpu.Func) -> None:
-    unused, pending = symbols_of(module), [kernel.sym_name]
-    while pending:
-        if symbol := unused.pop(pending.pop(), None):
-            pending += [reference.root for op in symbol.walk() for reference in references(op)]
-    for symbol in unused.values():
-        symbol.erase()
+    symbols = symbols_of(module)
+    needed = kernels.needed_symbols(kernel, symbols)
+    for name, symbol in symbols.items():
+        if symbol is not kernel and name not in needed:
+            symbol.erase()
 
 
 def _specialize(kernel: gpu.Func, workgroup_size: Triple, shared_bytes: int) -> None:
@@ -97,7 +96,7 @@ def _specialize(kernel: gpu.Func, workgroup_size: Triple, shared_bytes: int) -> 
     for op in kernel.walk():
         b = Builder.ahead_of(op)
         if isinstance(op, gpu.BlockDim):
-            value = kernels.index(b, workgroup_size[op.axis])
+            value = as_value(b, workgroup_size[op.axis])
         elif isinstance(op, gpu.DynamicSharedMemory):
             shared = shared or kernel.add_workgroup_attribution(op.result.type.with_shape([max(shared_bytes, 1)]))
             value = b(memref.Cast(shared, op.result.type))
@@ -110,7 +109,7 @@ def _specialize(kernel: gpu.Func, workgroup_size: Triple, shared_bytes: int) -> 
 def _check_limits(kernel: gpu.Func, limits: Limits, buffers: int) -> None:
     if any(not value.type.is_static for value in (*kernel.workgroup_attributions, *kernel.private_attributions)):
         raise kernel.error("has workgroup or private memory whose size is not static")
-    used = sum(math.prod(v.type.shape) * kernels.element_bytes(v.type) for v in kernel.workgroup_attributions)
+    used = sum(value.type.size * arguments.element_bytes(value.type) for value in kernel.workgroup_attributions)
     if used > limits.workgroup_memory:
         raise kernel.error(f"needs {used} bytes of workgroup memory, but the device has {limits.workgroup_memory}")
     if buffers > limits.buffers:

@@ -13,4 +13,5 @@ def _along_an_axis(op: gpu.AxisQuery, value: ir.Value, solver: Solver) -> Sum:
     function = op.enclosing(gpu.Func)
     if function and (size := function.known_block_size) and isinstance(op, gpu.ThreadId | gpu.BlockDim):
         return solver.unknown([0], [size[op.axis] - 1]) if isinstance(op, gpu.ThreadId) else solver.of(size[op.axis])
-    return solver.unknown([int(isinstance(op, gpu.BlockDim | gpu.GridDim))], [])
+    is_size = isinstance(op, gpu.BlockDim | gpu.GridDim)
+    return solver.unknown([1 if is_size else 0], [])

@@ -49,7 +49,12 @@ _Any = Variable()
 
 
 def _is_power_of_two(number: int) -> bool:
-    return number > 0 and number & (number - 1) == 0
+    return number > 0 and number.bit_count() == 1
+
+
+def _check_fixed_length(op: ir.Operation) -> None:
+    if getattr(op.operands[0].type, "scalable", ()):
+        raise op.error("operand #0 must not be a scalable vector")
 
 
 def _check_kind(op: ir.Operation, kind: str) -> None:
@@ -127,8 +132,7 @@ class Shuffle(ir.Operation):
     shuffle_result, valid = result(_Lanes), result(ir.i1)
 
     def verify(self) -> None:
-        if getattr(self.value.type, "scalable", ()):
-            raise self.error("operand #0 must not be a scalable vector")
+        _check_fixed_length(self)
 
 
 @dialect.op(format="$value `,` $offset `,` $width attr-dict `:` type($value)")
@@ -141,8 +145,7 @@ class Rotate(ir.Operation):
     rotate_result, valid = result(_Lanes), result(ir.i1)
 
     def verify(self) -> None:
-        if getattr(self.value.type, "scalable", ()):
-            raise self.error("operand #0 must not be a scalable vector")
+        _check_fixed_length(self)
         if self.offset >= self.width:
             raise self.error(f"offset must be in the range [0, {self.width})")
 

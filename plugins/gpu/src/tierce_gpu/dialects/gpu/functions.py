@@ -219,10 +219,6 @@ class Module(ir.Operation):
     def body(self) -> ir.Block:
         return self.body_region.block
 
-    @property
-    def kernels(self) -> list[Func]:
-        return [op for op in self.body.ops if isinstance(op, Func) and op.is_kernel]
-
 
 def _print_handler(printer: Printer, handler: ir.Attribute | None) -> None:
     if handler not in (None, SelectObjectAttr()):

@@ -121,7 +121,7 @@ def _parse_shared(parser: Parser) -> ir.Value | None:
     return parser.resolve_one(parser.operand(), ir.i32) if parser.accept("dynamic_shared_memory_size") else None
 
 
-def _three(parser: Parser, items: Sequence[object]) -> None:
+def _expect_three(parser: Parser, items: Sequence[object]) -> None:
     if len(items) != 3:
         raise parser.error(f"expected 3 entries, for x, y and z, but found {len(items)}", parser.position - 1)
 
@@ -170,10 +170,10 @@ class Launch(Launching, Attributed):
             if level != "clusters" or parser.token == level:
                 parser.expect(level)
                 names[ids_at] = parser.delimited("(", ")", parser.argument_name)
-                _three(parser, names[ids_at])
+                _expect_three(parser, names[ids_at])
                 parser.expect("in")
                 names[sizes_at], values = parser.assignments()
-                _three(parser, values)
+                _expect_three(parser, values)
                 sizes[level] = parser.resolve(values, [ir.index] * 3)
         shared = _parse_shared(parser)
         attributes: dict[str, ir.Attribute] = {}
@@ -287,7 +287,7 @@ class LaunchFunc(Launching):
             if level != "clusters" or parser.token == level:
                 parser.expect(level, "in")
                 sizes[level] = parser.delimited("(", ")", parser.operand)
-                _three(parser, sizes[level])
+                _expect_three(parser, sizes[level])
         flat = [*sizes["blocks"], *sizes["threads"], *sizes["clusters"]]
         resolved = parser.resolve(flat, [parser.type() if parser.accept(":") else ir.index] * len(flat))
         shared = _parse_shared(parser)

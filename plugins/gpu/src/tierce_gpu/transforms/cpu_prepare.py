@@ -3,14 +3,13 @@
 from tierce import ir, plugins
 from tierce.ir.symbols import symbol_name
 from tierce_cpu.prepare import STEPS
-from tierce_gpu.helpers import SIGNATURES
+from tierce_gpu.library.runner import SIGNATURES
 
 
 def _run_on_host(module: ir.Operation) -> None:
     ops = module.walk()
-    if not any(name.startswith("gpu.") for name in {op.name for op in ops}) and not any(
-        symbol_name(op) in SIGNATURES for op in module.regions[0].block.ops
-    ):
+    has_gpu_ops = any(name.startswith("gpu.") for name in {op.name for op in ops})
+    if not has_gpu_ops and not any(symbol_name(op) in SIGNATURES for op in module.regions[0].block.ops):
         return
     from tierce_gpu.dialects import gpu
     from tierce_gpu.transforms.host import to_host

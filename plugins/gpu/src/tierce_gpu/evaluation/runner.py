@@ -1,8 +1,8 @@
-"""The helper functions of upstream's GPU programs, for the interpreter."""
+"""The runner's functions, for the interpreter."""
 
 from typing import Any
 
-from tierce_gpu.helpers import FILLS, SIGNATURES
+from tierce_gpu.library.runner import FILLS, SIGNATURES
 from tierce_interp.evaluation import Frame
 from tierce_interp.library import provides
 from tierce_interp.memory import MemRef
