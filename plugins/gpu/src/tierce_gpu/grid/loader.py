@@ -23,7 +23,7 @@ from tierce_gpu.device import Triple
 from tierce_gpu.dialects import gpu
 from tierce_gpu.grid.backend import GridBackend
 from tierce_gpu.grid.reports import lower_reports
-from tierce_gpu.grid.tasks import define_launch
+from tierce_gpu.grid.vectorize.tasks import define_launch
 from tierce_gpu.transforms.arguments import passed_fields, widen, word_type
 from tierce_gpu.transforms.kernels import needed_symbols
 from tierce_gpu.transforms.launching import Externals, constant_workgroup, descriptor_of, scalars_of, workgroup_of

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from enum import IntEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 from tierce import ir
 from tierce.diagnostics import Location
@@ -34,6 +34,16 @@ class Level(IntEnum):
     LANE = 2
 
 
+class Memory(NamedTuple):
+    """The `detail` of a node that stands for a workgroup's or an invocation's memory."""
+
+    size: int
+    interleaved: int = 0
+    """If not 0, the lanes' copies lie side by side in pieces of so many bytes."""
+    symbol: ir.Operation | None = None
+    """The global that it is, which tells it from others of its size."""
+
+
 class Node:
     """An operation, and its result if it has a type. Constants, ids, arguments and memory are in no list of items."""
 
@@ -48,8 +58,9 @@ class Node:
         detail: Any = None,
     ) -> None:
         self.kind, self.operands, self.type, self.attributes = kind, list(operands), type, attributes or {}
+        """`kind` is an op's class, a primitive's name, or one of the names above."""
         self.detail = detail
-        """An axis, an argument's position, a reduction's kind, or the size of memory."""
+        """An axis, an argument's position, a reduction's kind, or a `Memory`."""
         self.location: Location | None = None
         self.level = Level.WORKGROUP
         self.depth = 0
@@ -59,6 +70,13 @@ class Node:
     def number(self) -> int | None:
         found = self.attributes["value"] if self.kind is llvm.Constant else None
         return found.value if isinstance(found, ir.IntegerAttr) else None
+
+    @property
+    def is_plain_access(self) -> bool:
+        """Whether it is a load or store that is neither atomic nor volatile."""
+        if self.kind not in (llvm.Load, llvm.Store) or "volatile_" in self.attributes:
+            return False
+        return not getattr(self.attributes.get("ordering"), "value", 0)
 
     @property
     def is_failure(self) -> bool:
@@ -78,6 +96,8 @@ class Construct:
 
     def __init__(self, condition: Node, arms: Sequence[list[Item]], phis: list[Node]) -> None:
         self.condition, self.arms, self.phis = condition, arms, phis
+        self.exits: list[Node] = []
+        """Only a loop has any."""
         self.has_barrier = False
         self.is_shared = False
         """Whether it can run once for a whole workgroup."""
@@ -93,10 +113,12 @@ class Loop(Construct):
     A phi has its first value and its next. An exit holds its operand as that was when the invocation left.
     """
 
-    exits: list[Node]
-
 
 Item = Node | Branch | Loop
+
+
+def vector_of(type: ir.Type, lanes: int) -> ir.VectorType:
+    return ir.VectorType((lanes,), type)
 
 
 def predicate_of(comparison: Node) -> str:
@@ -109,3 +131,8 @@ def walk(items: Iterable[Item]) -> Iterator[Item]:
         if not isinstance(item, Node):
             for arm in item.arms:
                 yield from walk(arm)
+
+
+def constructs_in(items: Iterable[Item]) -> list[Construct]:
+    """Each before those inside it."""
+    return [item for item in walk(items) if not isinstance(item, Node)]

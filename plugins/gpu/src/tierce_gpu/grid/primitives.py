@@ -1,4 +1,4 @@
-"""The calls through which a kernel in the llvm dialect reaches its grid. docs/gpu.md lists them."""
+"""The calls through which a kernel in the llvm dialect reaches its grid. The package's README lists them."""
 
 from __future__ import annotations
 
@@ -22,12 +22,12 @@ LANE, SUBGROUP_ID, SUBGROUP_SIZE, SUBGROUP_COUNT = SUBGROUP_QUERIES = (
 BARRIER = "barrier"
 SHUFFLE, BALLOT, REDUCE, SCAN, EXCLUSIVE_SCAN = EXCHANGES = ("shuffle", "ballot", "reduce", "scan", "exclusive_scan")
 
-_I = llvm.INTRINSICS
 COMBINERS: dict[str, Any] = {
     "add": llvm.Add, "mul": llvm.Mul, "and": llvm.And, "or": llvm.Or, "xor": llvm.XOr,
-    "smin": _I["smin"], "smax": _I["smax"], "umin": _I["umin"], "umax": _I["umax"],
-    "fadd": llvm.FAdd, "fmul": llvm.FMul, "fmin": _I["minnum"], "fmax": _I["maxnum"],
-    "fminimum": _I["minimum"], "fmaximum": _I["maximum"],
+    "fadd": llvm.FAdd, "fmul": llvm.FMul,
+    **{name: llvm.INTRINSICS[name] for name in ("smin", "smax", "umin", "umax")},
+    "fmin": llvm.INTRINSICS["minnum"], "fmax": llvm.INTRINSICS["maxnum"],
+    "fminimum": llvm.INTRINSICS["minimum"], "fmaximum": llvm.INTRINSICS["maximum"],
 }  # fmt: skip
 """By the names that LLVM's vector reductions have."""
 

@@ -13,11 +13,24 @@ from typing import NamedTuple
 
 from tierce import ir
 from tierce_gpu.grid import primitives
-from tierce_gpu.grid.analysis import Layout, has_barrier, is_divergent, is_recomputed, is_shared, vector_of
-from tierce_gpu.grid.code import Flow, Values
-from tierce_gpu.grid.gangs import Gang
-from tierce_gpu.grid.hints import Line
-from tierce_gpu.grid.nodes import ARGUMENT, PRIVATE_MEMORY, SHARED_MEMORY, Branch, Item, Level, Loop, Node, predicate_of
+from tierce_gpu.grid.analysis.layout import Layout
+from tierce_gpu.grid.analysis.levels import has_barrier, is_divergent, is_recomputed, is_shared
+from tierce_gpu.grid.code import Values
+from tierce_gpu.grid.nodes import (
+    ARGUMENT,
+    PRIVATE_MEMORY,
+    SHARED_MEMORY,
+    Branch,
+    Item,
+    Level,
+    Loop,
+    Node,
+    predicate_of,
+    vector_of,
+)
+from tierce_gpu.grid.vectorize.flow import Flow
+from tierce_gpu.grid.vectorize.gangs import Gang
+from tierce_gpu.grid.vectorize.hints import Line
 from tierce_llvm.dialects import llvm
 
 Step = Callable[[Gang], None]
@@ -31,9 +44,6 @@ class Place(NamedTuple):
     arguments: Values
     id: Values
     grid: Values
-
-
-_PLACED = ARGUMENT, primitives.GROUP_ID, primitives.GROUP_COUNT
 
 
 class _Masks(NamedTuple):
@@ -100,8 +110,10 @@ class Workgroup:
 
     def _given(self, gang: Gang, node: Node) -> ir.Value | Line:
         code, kind, layout, true = self.code, node.kind, self.layout, self.code.constant(1, ir.i1)
-        if kind in _PLACED:
-            return self.place[_PLACED.index(kind)][int(node.detail)]
+        if kind == ARGUMENT:
+            return self.place.arguments[int(node.detail)]
+        if kind in (primitives.GROUP_ID, primitives.GROUP_COUNT):
+            return (self.place.id if kind == primitives.GROUP_ID else self.place.grid)[int(node.detail)]
         if kind == primitives.LOCAL_ID:
             return self._local_id(gang, node.detail)
         if kind == primitives.LANE:
@@ -114,15 +126,17 @@ class Workgroup:
             count = -(-math.prod(layout.size) // layout.subgroup_size)
             return code.constant(count if kind == primitives.SUBGROUP_COUNT else layout.subgroup_size)
         if kind == SHARED_MEMORY:
-            return self._reserve(node, node.detail[0], True)
+            return self._reserve(node, node.detail.size, True)
         if kind == PRIVATE_MEMORY:
-            size, element = node.detail
-            each = size * layout.lanes
-            memory = self._reserve(node, each * (layout.gangs if self._has_barrier else 1), True)
-            return Line(
-                code.advance(memory, code(llvm.Mul, gang.index, each * self._has_barrier)), element or size, true
-            )
+            return self._private_memory(gang, node)
         return code.entry.make(kind, (), node.type, node.attributes)
+
+    def _private_memory(self, gang: Gang, node: Node) -> Line:
+        """Without barriers a gang has ended before the next starts, so all may have the same memory."""
+        code, size = self.code, node.detail.size * self.layout.lanes
+        copies, distance = (self.layout.gangs, size) if self._has_barrier else (1, 0)
+        start = code.advance(self._reserve(node, size * copies, True), code(llvm.Mul, gang.index, distance))
+        return Line(start, node.detail.interleaved or node.detail.size, code.constant(1, ir.i1))
 
     def _start(self, gang: Gang) -> ir.Value:
         """Where in its row a gang starts."""
@@ -153,7 +167,7 @@ class Workgroup:
             gang.run(own)
             for step in steps:
                 step(gang)
-            end = gang, code.b.insert(llvm.Zero.create((), [ir.i1]))
+            end = gang, code.b.insert(llvm.Zero.create((), [ir.i1]))  # a mark, before which `supply` adds stores
             for item in own:
                 defined = [item] if isinstance(item, Node) else item.exits if isinstance(item, Loop) else item.phis
                 self._origins.update(dict.fromkeys(defined, end))
@@ -182,12 +196,8 @@ class Workgroup:
         while position.kind in (llvm.Trunc, llvm.ZExt, llvm.SExt) and position.type.width >= 16:
             position = position.operands[0]
         is_leading = (position.kind, position.detail) == (primitives.LOCAL_ID, layout.axis)
-        if (
-            not is_leading
-            or bound.level
-            or layout.gangs > layout.gangs_in_row
-            or predicate[-2:] not in ("lt", "le", "eq")
-        ):
+        is_upper_bound = bound.level is Level.WORKGROUP and predicate.endswith(("lt", "le", "eq"))
+        if not (is_leading and is_upper_bound and layout.gangs == layout.gangs_in_row):
             return layout.gangs
         stop = code.resize(code.intrinsic("umin", self.shared.scalar(bound), layout.row), ir.i64)
         stop = code(llvm.UDiv, code(llvm.Add, stop, layout.lanes - predicate.endswith("lt")), layout.lanes)

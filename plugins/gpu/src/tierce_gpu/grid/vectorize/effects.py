@@ -9,17 +9,15 @@ from typing import TYPE_CHECKING, Any
 
 from tierce import ir
 from tierce_gpu.grid import primitives
-from tierce_gpu.grid.analysis import is_plain, vector_of
 from tierce_gpu.grid.code import Values
-from tierce_gpu.grid.hints import Line
-from tierce_gpu.grid.nodes import PRIVATE_MEMORY, SHARED_MEMORY, Level, Node
+from tierce_gpu.grid.nodes import PRIVATE_MEMORY, SHARED_MEMORY, Level, Node, vector_of
 from tierce_gpu.grid.primitives import COMBINERS
+from tierce_gpu.grid.vectorize.hints import Line
 from tierce_llvm.dialects import llvm
 
 if TYPE_CHECKING:
-    from tierce_gpu.grid.gangs import Gang
+    from tierce_gpu.grid.vectorize.gangs import Gang
 
-_I = llvm.INTRINSICS
 _WIDEST_STRIDE = 4
 """In elements. Up to here, a wide access and a shuffle beat a gather."""
 _UPDATES = {"_and": "and", "_or": "or", "_xor": "xor", "min": "smin", "max": "smax"}
@@ -27,7 +25,7 @@ _UPDATES = {"_and": "and", "_or": "or", "_xor": "xor", "min": "smin", "max": "sm
 
 def write(gang: Gang, node: Node) -> Values:
     """The node's result, if it has one: a vector if its level is that of lanes."""
-    if node.kind in (llvm.Load, llvm.Store) and is_plain(node):
+    if node.is_plain_access:
         return _access(gang, node)
     if node.kind in primitives.EXCHANGES:
         return [_exchange(gang, node)]
@@ -50,9 +48,8 @@ def _in_lane(gang: Gang, values: Values, lane: ir.Value) -> Values:
 def _once(gang: Gang, node: Node, operands: Values) -> Values:
     code, kind, attributes = gang.code, node.kind, dict(node.attributes)
     if kind is llvm.AtomicCmpXchg:
-        return [
-            code.put(llvm.ExtractValue(code.make(kind, operands, llvm.StructType((node.type, ir.i1)), attributes), [0]))
-        ]
+        outcome = code.make(kind, operands, llvm.StructType((node.type, ir.i1)), attributes)
+        return [code.put(llvm.ExtractValue(outcome, [0]))]
     op: Any = kind.create(operands, [node.type] if node.type else [], attributes)
     combiner = kind is llvm.AtomicRMW and COMBINERS.get(_UPDATES.get(op.bin_op, op.bin_op))
     if combiner and node.operands[0].root.kind in (SHARED_MEMORY, PRIVATE_MEMORY):  # which only this thread can reach
@@ -91,10 +88,10 @@ def _access(gang: Gang, node: Node) -> Values:
 
     def masked(name: str, address: ir.Value, mask: ir.Value, data: ir.Value | None) -> Values:
         if data:
-            code.b.insert(_I[f"masked.{name}"](data, address, mask, alignment=1))
+            code.b.insert(llvm.INTRINSICS[f"masked.{name}"](data, address, mask, alignment=1))
             return []
         whole = mask.type.with_element(type)
-        return [code.put(_I[f"masked.{name}"](address, mask, code.zero(whole), alignment=1, result=whole))]
+        return [code.put(llvm.INTRINSICS[f"masked.{name}"](address, mask, code.zero(whole), alignment=1, result=whole))]
 
     def scattered() -> Values:
         return masked("scatter" if value else "gather", gang.vector(pointer), gang.active(), value)
@@ -138,16 +135,16 @@ def _exchange(gang: Gang, node: Node) -> ir.Value:
     combine: Callable[..., ir.Value] = partial(code, COMBINERS[node.detail])
     identity = code.constant(_identity(node.detail, node.type), value.type)
     value, cluster = gang.blend(value, identity), min(node.operands[1].number or lanes, lanes)
+
+    def shifted(vector: ir.Value, distance: int) -> ir.Value:
+        return code.shuffle(identity, range(lanes - distance, 2 * lanes - distance), vector)
+
     for distance in (1 << step for step in range(cluster.bit_length() - 1)):
         if node.kind == primitives.REDUCE:
             value = combine(value, code.shuffle(value, [lane ^ distance for lane in range(lanes)]))
         else:
-            value = combine(code.shuffle(identity, range(lanes - distance, 2 * lanes - distance), value), value)
-    return (
-        code.shuffle(identity, range(lanes - 1, 2 * lanes - 1), value)
-        if node.kind == primitives.EXCLUSIVE_SCAN
-        else value
-    )
+            value = combine(shifted(value, distance), value)
+    return shifted(value, 1) if node.kind == primitives.EXCLUSIVE_SCAN else value
 
 
 def _shuffle(gang: Gang, value: ir.Value, source: Node) -> ir.Value:

@@ -12,11 +12,12 @@ from itertools import islice
 from typing import Any, Protocol
 
 from tierce import ir
-from tierce_gpu.grid import effects
-from tierce_gpu.grid.analysis import RECOMPUTED_DEPTH, vector_of
-from tierce_gpu.grid.code import Flow, Values, known
-from tierce_gpu.grid.hints import Hint, Hints, Line
-from tierce_gpu.grid.nodes import ARITHMETIC, Branch, Item, Level, Loop, Node, walk
+from tierce_gpu.grid.analysis.levels import RECOMPUTED_DEPTH
+from tierce_gpu.grid.code import Values, known
+from tierce_gpu.grid.nodes import ARITHMETIC, Branch, Item, Level, Loop, Node, vector_of, walk
+from tierce_gpu.grid.vectorize import effects
+from tierce_gpu.grid.vectorize.flow import Flow
+from tierce_gpu.grid.vectorize.hints import Hint, Hints, Line
 from tierce_llvm.dialects import llvm
 
 _COPIED_ITEMS = 600
@@ -84,18 +85,14 @@ class Gang:
         type = vector_of(ir.i64 if base.type is llvm.ptr else base.type, self.lanes)
         numbers = [ir.wrap_integer(lane * stride, type.element) for lane in range(self.lanes)]
         steps = self.code.entry.put(llvm.Constant(ir.DenseElementsAttr.of(type, numbers), type))
-        return (
-            self.code.advance(base, steps)
-            if base.type is llvm.ptr
-            else self.code(llvm.Add, self.spread(base, 0), steps)
-        )
+        if base.type is llvm.ptr:
+            return self.code.advance(base, steps)
+        return self.code(llvm.Add, self.spread(base, 0), steps)
 
     def _compute_lanes(self, node: Node) -> ir.Value:
         first, *others = node.operands
-        keeps_scalar = node.kind in (llvm.GEP, llvm.Select)
-        return self.compute(
-            node, [self.value(first) if keeps_scalar else self.vector(first), *map(self.vector, others)]
-        )
+        leading = self.value(first) if node.kind in (llvm.GEP, llvm.Select) else self.vector(first)
+        return self.compute(node, [leading, *map(self.vector, others)])
 
     def compute(self, node: Node, operands: Values) -> ir.Value:
         """Arithmetic on scalars or vectors. It neither traps nor gives poison, whatever idle lanes hold."""
@@ -198,11 +195,13 @@ class Gang:
         arms = [partial(self._arm, item, side) for side in (0, 1)]
         if item.condition.level is not Level.LANE:
             return self.code.choose(self.scalar(item.condition), *arms)
+        # Each arm that the hint shows all lanes to take is tried ahead of the masked form of both.
         write: Callable[[], Values] = partial(self._both_arms, item)
         fails = [bool(arm) and isinstance(arm[-1], Node) and arm[-1].is_failure for arm in item.arms]
         for side, agreed in enumerate(self._rules.vote(self.hint(item.condition))):
             size = sum(1 for _ in islice(walk(item.arms[side]), _COPIED_ITEMS + 1))
-            if known(agreed) != 0 and not (size and (self.mask or fails[side] or size > self._copies_left)):
+            may_copy = not size or not (self.mask or fails[side] or size > self._copies_left)
+            if known(agreed) != 0 and may_copy:
                 self._copies_left -= size
                 write = partial(self.choose, agreed, arms[side], write, likely=any(fails))
         return write()

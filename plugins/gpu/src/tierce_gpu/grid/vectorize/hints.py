@@ -6,12 +6,13 @@ A hint is never trusted blindly. It carries the condition under which it holds, 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from tierce import ir
 from tierce_gpu.grid.code import Code, known
 from tierce_gpu.grid.nodes import Node, predicate_of
 from tierce_llvm.dialects import llvm
+from tierce_llvm.dialects.llvm.types import bits_of
 
 
 class Line(NamedTuple):
@@ -31,10 +32,20 @@ class Vote(NamedTuple):
 
 Hint = Line | Vote
 
+
+class _Stride(NamedTuple):
+    """That of a result, and what must hold for it besides the lines of the operands."""
+
+    step: int
+    conditions: Sequence[ir.Value] = ()
+
+
 _MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le", "eq": "eq", "ne": "ne"}
 _EXTREMES = {
-    llvm.INTRINSICS[f"{sign}m{end}"]: sign + order for sign in "su" for end, order in (("in", "le"), ("ax", "ge"))
+    llvm.INTRINSICS[name]: predicate
+    for name, predicate in {"smin": "sle", "smax": "sge", "umin": "ule", "umax": "uge"}.items()
 }
+"""The predicate under which each gives its first operand."""
 
 
 class Hints:
@@ -58,7 +69,8 @@ class Hints:
             return Vote(code.all(x.every, y.every), code(llvm.Or, x.none, y.none))
         if kind is llvm.Or:
             return Vote(code(llvm.Or, x.every, y.every), code.all(x.none, y.none))
-        return Vote(*(code(llvm.Or, code.all(x.every, one), code.all(x.none, other)) for one, other in (y[::-1], y)))
+        differ = code(llvm.Or, code.all(x.every, y.none), code.all(x.none, y.every))
+        return Vote(differ, code(llvm.Or, code.all(x.every, y.every), code.all(x.none, y.none)))
 
     def vote(self, hint: Hint | None) -> Vote:
         if not isinstance(hint, Line):
@@ -68,7 +80,7 @@ class Hints:
     def _of_lines(self, node: Node, lines: list[Line]) -> Hint | None:
         code, kind, (x, *_) = self.code, node.kind, lines
         if not any(line.stride for line in lines):
-            found: tuple[Any, ...] | None = (0,)
+            found: _Stride | None = _Stride(0)
         elif kind is llvm.ICmp:
             return self._compare(predicate_of(node), *lines)
         elif kind in _EXTREMES:
@@ -77,11 +89,11 @@ class Hints:
             return x._replace(holds=vote.every) if vote else None
         else:
             found = self._stride(node, *lines)
-        width = 64 if node.type is llvm.ptr else node.type.width
-        if found is None or abs(found[0]) * self.lanes > 1 << width >> 2:
+        width = bits_of(node.type)
+        if found is None or abs(found.step) * self.lanes > 2**width // 4:
             return None
-        holds = code.all(*(line.holds for line in lines), *found[1:])
-        return Line(self.compute(node, [line.base for line in lines]), found[0], holds)
+        holds = code.all(*(line.holds for line in lines), *found.conditions)
+        return Line(self.compute(node, [line.base for line in lines]), found.step, holds)
 
     def _last(self, line: Line) -> ir.Value:
         return self.code(llvm.Add, line.base, line.stride * (self.lanes - 1))
@@ -89,36 +101,35 @@ class Hints:
     def _never_wraps(self, line: Line, sign: str) -> ir.Value:
         return self.code.compare(line.base, sign + ("le" if line.stride > 0 else "ge"), self._last(line))
 
-    def _stride(self, node: Node, x: Line, *others: Line) -> tuple[Any, ...] | None:
-        """The result's stride, and what else must hold for that."""
+    def _stride(self, node: Node, x: Line, *others: Line) -> _Stride | None:
         code, kind = self.code, node.kind
         if kind in (llvm.Trunc, llvm.Freeze) or (kind in (llvm.PtrToInt, llvm.IntToPtr) and _has_64_bits(node)):
-            return (x.stride,)
+            return _Stride(x.stride)
         if kind in (llvm.SExt, llvm.ZExt):
-            return x.stride, self._never_wraps(x, "s" if kind is llvm.SExt else "u")
+            return _Stride(x.stride, [self._never_wraps(x, "s" if kind is llvm.SExt else "u")])
         if len(others) != 1:
             return None
         x, y = (others[0], x) if kind in (llvm.Mul, llvm.And) and not x.stride else (x, others[0])
         if kind in (llvm.Add, llvm.GEP, llvm.Sub):
-            return (x.stride - y.stride if kind is llvm.Sub else x.stride + y.stride,)
+            return _Stride(x.stride - y.stride if kind is llvm.Sub else x.stride + y.stride)
         if y.stride:
             return None
         number, width = known(y.base), x.base.type.width
         if kind is llvm.Mul:  # a factor that is not known may be a memref's stride, which is mostly 1
-            return (x.stride, code.compare(y.base, "eq", 1)) if number is None else (x.stride * number,)
+            return _Stride(x.stride, [code.compare(y.base, "eq", 1)]) if number is None else _Stride(x.stride * number)
         if kind in (llvm.UDiv, llvm.SDiv, llvm.URem, llvm.SRem):
             return self._in_one_block(x, y.base, kind in (llvm.URem, llvm.SRem))
         if number is None or number < 0:
             return None
-        if kind is llvm.And and not number & number + 1:
+        if kind is llvm.And and (number + 1).bit_count() == 1:  # a mask of the low bits
             return self._in_one_block(x, code.constant(number + 1, node.type), True)
         if kind in (llvm.LShr, llvm.AShr) and number < width - 1:
             if x.stride % (1 << number) == 0:
-                return x.stride >> number, self._never_wraps(x, "s" if kind is llvm.AShr else "u")
+                return _Stride(x.stride >> number, [self._never_wraps(x, "s" if kind is llvm.AShr else "u")])
             return self._in_one_block(x, code.constant(1 << number, node.type), False)
-        return (x.stride << number,) if kind is llvm.Shl and number < width else None
+        return _Stride(x.stride << number) if kind is llvm.Shl and number < width else None
 
-    def _in_one_block(self, line: Line, size: ir.Value, is_remainder: bool) -> tuple[Any, ...] | None:
+    def _in_one_block(self, line: Line, size: ir.Value, is_remainder: bool) -> _Stride | None:
         """For a quotient or a remainder: all lanes must have the same quotient."""
         code, span, fixed = self.code, line.stride * (self.lanes - 1), known(size)
         if span < 0 or (fixed is not None and fixed <= span):
@@ -127,7 +138,7 @@ class Hints:
         remainder = code(llvm.URem, line.base, size if fixed else code.select(is_large, size, 1))
         fits = code.compare(remainder, "ult", code(llvm.Sub, size, span))
         is_positive = code.compare(code(llvm.Or, line.base, self._last(line)), "sge", 0)
-        return line.stride * is_remainder, is_large, fits, is_positive
+        return _Stride(line.stride if is_remainder else 0, [is_large, fits, is_positive])
 
     def _compare(self, predicate: str, x: Line, y: Line) -> Vote | None:
         code, sign, order = self.code, predicate[:-2], predicate[-2:]
@@ -135,15 +146,15 @@ class Hints:
             x, y, order = y, x, _MIRRORED[order]
         if y.stride or x.base.type is llvm.ptr:
             return None
-        low, high = (x.base, self._last(x))[:: 1 if x.stride > 0 else -1]
+        low, high = (x.base, self._last(x)) if x.stride > 0 else (self._last(x), x.base)
         holds = code.all(x.holds, y.holds)
         if not sign:
             apart = code.compare(code(llvm.Sub, y.base, low), "ugt", abs(x.stride) * (self.lanes - 1))
-            return Vote(*(self.false, code.all(holds, apart))[:: 1 if order == "eq" else -1])
+            all_differ = code.all(holds, apart)
+            return Vote(self.false, all_differ) if order == "eq" else Vote(all_differ, self.false)
         holds = code.all(holds, self._never_wraps(x, sign))
-        hardest, easiest = (
-            code.compare(end, sign + order, y.base) for end in (high, low)[:: 1 if order[0] == "l" else -1]
-        )
+        ends = (high, low) if order in ("lt", "le") else (low, high)
+        hardest, easiest = (code.compare(end, sign + order, y.base) for end in ends)
         return Vote(code.all(holds, hardest), code.all(holds, code.negate(easiest)))
 
 

@@ -9,13 +9,17 @@ from tierce import ir
 from tierce.dialect import ConstantLike, NoMemoryEffect
 from tierce.rewrite import Builder
 from tierce_gpu.device import Triple
-from tierce_gpu.grid import analysis
-from tierce_gpu.grid.code import Code, Flow, Values
-from tierce_gpu.grid.leaves import leaf_types
-from tierce_gpu.grid.nodes import Item, Node, walk
+from tierce_gpu.grid.analysis.interleaving import interleave_private_memory
+from tierce_gpu.grid.analysis.layout import Layout, choose_layout
+from tierce_gpu.grid.analysis.levels import find_levels
+from tierce_gpu.grid.analysis.pruning import prune
+from tierce_gpu.grid.code import Code, Values
+from tierce_gpu.grid.nodes import Item, Loop, Node, walk
 from tierce_gpu.grid.primitives import Primitives
-from tierce_gpu.grid.scalars import to_items
-from tierce_gpu.grid.workgroups import Place, Workgroup
+from tierce_gpu.grid.scalarize.calls import to_items
+from tierce_gpu.grid.scalarize.leaves import leaf_types
+from tierce_gpu.grid.vectorize.flow import Flow
+from tierce_gpu.grid.vectorize.workgroups import Place, Workgroup
 from tierce_llvm.dialects import llvm
 
 _STACK_BYTES = 192 << 10
@@ -23,19 +27,20 @@ _ALIGNMENT = 64
 _WORTH_SHARING = 16_000
 """The guessed instructions of a launch below which other threads cost more than they save."""
 _NEVER = 1 << 62
+_GUESSED_TRIPS = 16
 
 
 def define_launch(kernel: llvm.Func, name: str, size: Triple, subgroup_size: int, vector_bytes: int) -> None:
     """Add the function `name` beside a kernel. It takes the grid and then the kernel's arguments, pointers as i64."""
     assert kernel.parent_op is not None
     items = to_items(kernel)
-    used = analysis.prune(items)
-    layout = analysis.choose_layout(items, used, size, subgroup_size, vector_bytes // 4)
-    analysis.interleave_private_memory(items, layout.lanes)
-    analysis.find_levels(items, used, layout)
+    used = prune(items)
+    layout = choose_layout(used, size, subgroup_size, vector_bytes // 4)
+    interleave_private_memory(items, layout.lanes)
+    find_levels(items, used, layout)
     # Any other call may print, which should come in the order of the workgroups.
     calls = any(isinstance(item, Node) and item.kind is llvm.Call and not item.is_failure for item in walk(items))
-    fewest = _NEVER if calls else _WORTH_SHARING // (layout.gangs * analysis.cost(items) + 1)
+    fewest = _NEVER if calls else _WORTH_SHARING // (layout.gangs * _cost(items) + 1)
 
     types = [ir.i64] * 3 + [type for value in kernel.arguments for type in leaf_types(value.type)]
     b = Builder.ahead_of(kernel)
@@ -51,6 +56,14 @@ def define_launch(kernel: llvm.Func, name: str, size: Triple, subgroup_size: int
     count = code(llvm.Mul, code(llvm.Mul, x, y), z)
     code.call("tierce_parallel_for", [code.put(llvm.AddressOf(task.sym_name)), context, count, code.constant(fewest)])
     code.b.insert(llvm.Return())
+
+
+def _cost(items: Sequence[Item]) -> int:
+    """A guess at the instructions that one gang runs."""
+    return sum(
+        1 if isinstance(item, Node) else sum(map(_cost, item.arms)) * (_GUESSED_TRIPS if isinstance(item, Loop) else 1)
+        for item in items
+    )
 
 
 class _Task:
@@ -74,7 +87,7 @@ class _Task:
             entry.b.insert(llvm.INTRINSICS["memset"](memory, entry.constant(0, ir.i8), entry.constant(size), False))
         return memory
 
-    def write(self, items: list[Item], layout: analysis.Layout, types: Sequence[ir.Type]) -> None:
+    def write(self, items: list[Item], layout: Layout, types: Sequence[ir.Type]) -> None:
         code, (context, begin, end) = self.code, self.function.arguments
         words = [code.load(code.advance(context, position, ir.i64), type) for position, type in enumerate(types)]
         grid = words[:3]
