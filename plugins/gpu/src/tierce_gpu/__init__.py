@@ -1,1 +1,1 @@
-"""The gpu dialect, its shared lowerings, and the host runtime of every device back end."""
+"""The gpu dialect, the GPU schedule, and the host runtime of every device back end."""

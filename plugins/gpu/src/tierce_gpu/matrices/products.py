@@ -6,12 +6,11 @@ from tierce import ir
 from tierce.ir import Value
 from tierce.rewrite import constant_of
 from tierce_gpu.schedule.code.elements import Elements, Point
-from tierce_gpu.schedule.kernels.contraction import Matrices
-from tierce_gpu.schedule.structure import Factor
+from tierce_gpu.schedule.kernels.matrices import Matrices
+from tierce_gpu.schedule.structure import LEAST_DEPTH, Factor
 from tierce_std.dialects import arith
 
 _NARROW = ir.f16, ir.bf16
-_LEAST_DEPTH = 16
 
 
 class NarrowProduct(Matrices):
@@ -46,7 +45,7 @@ def narrow_element(elements: Elements, may_round: bool = False) -> ir.Type | Non
         return None
     (contraction,) = dispatch.contractions
     sides, arguments = (contraction.left, contraction.right), contraction.op.body.block.arguments
-    if contraction.left.value.type not in (*_NARROW, ir.f32) or contraction.sizes()[3] < _LEAST_DEPTH:
+    if contraction.left.value.type not in (*_NARROW, ir.f32) or contraction.sizes().depth < LEAST_DEPTH:
         return None
     if not all(isinstance(op, arith.ExtF) for side in sides for op in side.ops):
         return None

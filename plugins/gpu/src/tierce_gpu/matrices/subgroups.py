@@ -21,7 +21,7 @@ from tierce_gpu.schedule.model import Model
 SIZES = 16, 8
 """Of the square matrices that a kernel can be made from, best first."""
 _SIZE = "tierce.matrix_size"
-_MOST_SUBGROUPS = 8
+_MOST_SUBGROUPS, _LEAST_MEMORY = 8, 32 * 1024
 
 
 def choose_matrices(op: ir.Operation, *, size: int = SIZES[0]) -> None:
@@ -32,14 +32,16 @@ def choose_matrices(op: ir.Operation, *, size: int = SIZES[0]) -> None:
 
 
 def generate_kernels(op: ir.Operation, *, device: Sequence[str] = (), strict_fp: bool = False) -> None:
-    model, size = Model.parse(device), getattr([op, *op.ancestors()][-1].attributes.get(_SIZE), "value", 0)
+    """Without `gpu-choose-matrices` before it, it is `gpu-generate-kernels`."""
+    *_, top = op, *op.ancestors()
+    model, size = Model.parse(device), getattr(top.attributes.get(_SIZE), "value", 0)
 
     def emit(elements: Elements) -> bool:
         if is_suitable := narrow_element(elements) is ir.f16:
             _emit(NarrowProduct(elements, ir.f16), size)
         return is_suitable
 
-    fits = 0 < model.subgroup <= min(size * size, model.threads // _MOST_SUBGROUPS) and model.memory >= 1 << 15
+    fits = 0 < model.subgroup <= min(size * size, model.threads // _MOST_SUBGROUPS) and model.memory >= _LEAST_MEMORY
     generate(op, model, strict_fp, emit if fits and not strict_fp else None)
 
 

@@ -7,13 +7,14 @@ else needs it and nothing costly would be computed twice.
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import reduce
 from typing import NamedTuple
 
 from tierce import ir
 from tierce.ir import Value
 from tierce_gpu.schedule import structure
+from tierce_gpu.schedule.candidates import is_array, is_harmless, is_whole
 from tierce_gpu.schedule.code import views
-from tierce_gpu.schedule.code.bodies import can_run, is_array, is_harmless
 from tierce_gpu.schedule.model import Model
 from tierce_gpu.schedule.structure import SHORT, Contraction, Kind, length
 from tierce_gpu.schedule.tilings import chain_tiling
@@ -45,15 +46,6 @@ class Anchor(NamedTuple):
     op: linalg.Generic
     loops: dict[int, int]
     """From its parallel loops to their labels."""
-
-
-def is_whole(op: ir.Operation | ir.Block) -> bool:
-    """Whether it is a generic on tensors that a device can run, and that gives every element of its results."""
-    if not generics.on_tensors(op):
-        return False
-    parallel = generics.parallel_dims(op)
-    maps = [map.positions() for map in op.init_maps]
-    return all(loops is not None and sorted(loops) == parallel for loops in maps) and can_run(op)
 
 
 class Dispatch:
@@ -95,10 +87,7 @@ class Dispatch:
             ops = [op for op in owners if generics.on_tensors(op) and op.parent is self.root.parent and op not in tried]
             if not ops:
                 return
-            op = ops[0]
-            for other in ops[1:]:
-                op = other if op.is_before(other) else op
-            tried.add(op)
+            tried.add(op := reduce(lambda one, other: other if one.is_before(other) else one, ops))
             if all(map(self._is_contained, op.results)) and is_whole(op) and (use := self._admit(op)):
                 self.members[op] = None
                 for value in op.results:

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 
 from tierce import ir
-from tierce.backend import COLD
 from tierce.builtin import Module
 from tierce.decisions import decided
 from tierce.effects import is_dead
@@ -14,13 +13,13 @@ from tierce.passes.cse import structure
 from tierce.rewrite import Builder, constant_int
 from tierce_gpu.device import ON_DEMAND
 from tierce_gpu.dialects import gpu
+from tierce_gpu.schedule.candidates import host_functions, host_ops, is_array, is_launchable, is_whole
 from tierce_gpu.schedule.code import views
-from tierce_gpu.schedule.code.bodies import can_run, is_array
 from tierce_gpu.schedule.code.elements import Elements
 from tierce_gpu.schedule.code.kernel import Kernel
 from tierce_gpu.schedule.code.layouts import Storage
 from tierce_gpu.schedule.code.writer import Writer
-from tierce_gpu.schedule.dispatches import Dispatch, is_whole
+from tierce_gpu.schedule.dispatches import Dispatch
 from tierce_gpu.schedule.kernels import contraction, rows, tiles
 from tierce_gpu.schedule.model import Model
 from tierce_gpu.schedule.versions import Version, versions
@@ -45,33 +44,10 @@ def generate_kernels(op: ir.Operation, *, device: Sequence[str] = (), strict_fp:
 
 def generate(op: ir.Operation, model: Model, strict_fp: bool, special: Emitter | None = None) -> None:
     """A target with kernels of its own, as for tensor cores, gives `special`, which is asked first."""
-    for module in dict.fromkeys(function.parent_op for function in host_functions(op)):
-        if isinstance(module, Module):
-            generator = _Generator(module, model, strict_fp, special)
-            for function in host_functions(op):
-                if function.parent_op is module:
-                    generator.function(function)
-
-
-def host_functions(op: ir.Operation) -> list[func.Func]:
-    """Those whose work goes to the device. What runs once, at load, is not worth compiling kernels for."""
-    return [each for each in op.walk(func.Func) if COLD not in each.attributes and not each.enclosing(gpu.Module)]
-
-
-def host_ops(op: ir.Operation) -> Iterator[ir.Operation]:
-    """The ops that could be launched from where they stand, in order."""
-    for inner in (inner for region in op.regions for block in region.blocks for inner in block.ops):
-        yield inner
-        if inner.regions and not isinstance(
-            inner, linalg.Structured | gpu.Launch | scf.Forall | scf.Parallel | tensor.Pad
-        ):
-            yield from host_ops(inner)
-
-
-def is_launchable(op: linalg.Generic) -> bool:
-    """Whether a generic on memrefs gives the same with its parallel loops in any order."""
-    fits = chains.is_strided(op) and bool(op.inits) and chains.writes_each_once(op)
-    return fits and not chains.possible_overlaps(op) and can_run(op)
+    generators: dict[Module, _Generator] = {}
+    for function in host_functions(op):
+        if isinstance(module := function.parent_op, Module):
+            generators.setdefault(module, _Generator(module, model, strict_fp, special)).function(function)
 
 
 class _Generator:
@@ -129,9 +105,8 @@ class _Generator:
             _KINDS[dispatch.kind](elements)
         kernel.finish()
         block = [kernel.host.number(size) for size in (kernel.threads, 1, 1)]
-        b.insert(
-            gpu.LaunchFunc.build(self.name(kernel.function, dispatch.kind), kernel.grid, block, list(kernel.arguments))
-        )
+        name = self.name(kernel.function, dispatch.kind)
+        b.insert(gpu.LaunchFunc.build(name, kernel.grid, block, list(kernel.arguments)))
 
     def name(self, function: gpu.Func, kind: str) -> ir.SymbolRefAttr:
         """Put a kernel in a module of its own, unless an equal one is there. A failed check must name its own line."""
@@ -167,6 +142,11 @@ def _resolve(dim: tensor.Dim) -> None:
         dim.erase()
 
 
+def _copy(b: Builder, source: ir.Value, target: ir.Value) -> linalg.Generic:
+    identity = ir.AffineMap.identity(source.type.rank)
+    return generics.copy(b, source, target, identity, identity)
+
+
 def _as_generic(op: ir.Operation) -> linalg.Generic | None:
     """Copies, and the pads and concatenations that no kernel saw through, are spelled out."""
     b = Builder.ahead_of(op)
@@ -174,14 +154,12 @@ def _as_generic(op: ir.Operation) -> linalg.Generic | None:
         source, target = op.operands
         if not aliasing.are_distinct(source, target) or aliasing.may_fold_over(target):
             return None
-        copy = generics.copy(b, source, target, *[ir.AffineMap.identity(source.type.rank)] * 2)
+        copy = _copy(b, source, target)
         op.erase()
         return copy
     if isinstance(op, tensor.Pad | tensor.Concat) and views.is_view(op) and is_array(op.result.type):
         with b.after(op):
-            copy = generics.copy(
-                b, op.result, generics.empty_like(b, op.result), *[ir.AffineMap.identity(op.result.type.rank)] * 2
-            )
+            copy = _copy(b, op.result, generics.empty_like(b, op.result))
         op.result.replace_uses(copy.result, lambda user: user is not copy and not isinstance(user, tensor.Dim))
         return copy
     return op if isinstance(op, linalg.Generic) else None

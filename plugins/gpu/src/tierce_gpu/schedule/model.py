@@ -13,7 +13,10 @@ if TYPE_CHECKING:
 ACCESS_BYTES = 16
 """The widest access, and the alignment of every buffer on a device."""
 LARGEST_GRID = 2**31 - 1
-_FEWEST_UNITS, _FEWEST_THREADS, _LEAST_MEMORY = 12, 32, 8192
+FEWEST_REGISTERS = 32
+"""With no more, tiles are small whatever the sizes."""
+_FEWEST_UNITS, _MOST_THREADS = 12, 1024
+_LEAST = {"threads": 32, "registers": FEWEST_REGISTERS, "memory": 8192, "units": 1, "grid": 1, "lanes": 1}
 
 
 class Model(NamedTuple):
@@ -23,7 +26,7 @@ class Model(NamedTuple):
     """The lanes that can shuffle, or 0."""
     memory: int = 48 * 1024
     """The bytes of workgroup memory."""
-    threads: int = 1024
+    threads: int = _MOST_THREADS
     """The most in a workgroup."""
     units: int = 128
     """How many compute units run workgroups."""
@@ -39,13 +42,16 @@ class Model(NamedTuple):
     @classmethod
     def of(cls, limits: Limits) -> Self:
         """A device below the least that can be planned for refuses the launches that it cannot run."""
-        threads = max(min(limits.workgroup_invocations, limits.workgroup_size[0], 1024), _FEWEST_THREADS)
-        memory = max(limits.workgroup_memory, _LEAST_MEMORY)
-        grid = min(limits.grid_size[0], LARGEST_GRID)
-        sizes = limits.subgroup_size, memory, threads, limits.compute_units, grid, limits.lanes
-        # A device with few units is most likely a CPU, for which large tiles only take long to compile.
         return cls(
-            *sizes, limits.registers if limits.compute_units >= _FEWEST_UNITS else 32, int(limits.has_tensor_cores)
+            subgroup=limits.subgroup_size,
+            memory=max(limits.workgroup_memory, _LEAST["memory"]),
+            threads=max(min(limits.workgroup_invocations, limits.workgroup_size[0], _MOST_THREADS), _LEAST["threads"]),
+            units=limits.compute_units,
+            grid=min(limits.grid_size[0], LARGEST_GRID),
+            lanes=limits.lanes,
+            # A device with few units is most likely a CPU, for which large tiles only take long to compile.
+            registers=limits.registers if limits.compute_units >= _FEWEST_UNITS else FEWEST_REGISTERS,
+            tensor_cores=int(limits.has_tensor_cores),
         )
 
     @classmethod
@@ -58,13 +64,10 @@ class Model(NamedTuple):
                 raise Error(f"expected NAME:NUMBER with one of {', '.join(cls._fields)}, but found '{fact}'")
             found[name] = int(number)
         model = cls(**found)
-        if (
-            min(model.threads, model.registers) < _FEWEST_THREADS
-            or model.memory < _LEAST_MEMORY
-            or not (model.units and model.grid and model.lanes)
-        ):
-            raise Error("a device needs at least 32 threads and registers, 8192 bytes of memory, and no other 0")
-        threads, subgroup, lanes = (1 << n.bit_length() >> 1 for n in (model.threads, model.subgroup, model.lanes))
+        for name, least in _LEAST.items():
+            if getattr(model, name) < least:
+                raise Error(f"a device needs at least {name}:{least}, but has {name}:{getattr(model, name)}")
+        threads, subgroup, lanes = map(_rounded_down, (model.threads, model.subgroup, model.lanes))
         return model._replace(threads=threads, subgroup=subgroup, lanes=lanes)
 
     def spell(self) -> str:
@@ -81,8 +84,9 @@ class Model(NamedTuple):
         return min(self.lanes, ACCESS_BYTES * 8 // width) if width >= 8 else 1
 
 
-def bytes_of(element: ir.Type) -> int:
-    return -(-ir.bit_width(element) // 8)
+def _rounded_down(number: int) -> int:
+    """To a power of two, or 0."""
+    return 1 << number.bit_length() >> 1
 
 
 def power_of_two(least: int) -> int:

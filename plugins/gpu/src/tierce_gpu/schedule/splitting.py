@@ -11,12 +11,11 @@ from tierce import ir
 from tierce.ir import AffineDim, AffineMap, Value
 from tierce.rewrite import Rewriter
 from tierce_gpu.schedule import structure
-from tierce_gpu.schedule.code.bodies import is_harmless
-from tierce_gpu.schedule.dispatches import is_whole
-from tierce_gpu.schedule.generation import host_functions, host_ops, is_launchable
+from tierce_gpu.schedule.candidates import host_functions, host_ops, is_harmless, is_launchable, is_whole
 from tierce_gpu.schedule.model import Model
 from tierce_gpu.schedule.tilings import best_split
 from tierce_linalg.dialects import linalg
+from tierce_linalg.transforms.building import generic
 from tierce_linalg.transforms.graph import generics, lifting
 from tierce_linalg.transforms.reductions import combiner
 from tierce_std.dialects import arith, indexing
@@ -24,7 +23,9 @@ from tierce_std.dialects.mixed import Size, as_value
 from tierce_tensor.dialects import tensor
 from tierce_vector.dialects import vector
 
-_MOST_PARTS = 512
+_FEWEST_PARTS, _MOST_PARTS = 4, 512
+_ALIGNED = 4
+"""Parts whose length is a multiple of this can be read in vectors."""
 _UNKNOWN_DEPTH = 1 << 20
 """What a depth of unknown length is taken to be when there is only a handful of results."""
 
@@ -33,13 +34,9 @@ def split_reductions(op: ir.Operation, *, device: Sequence[str] = (), strict_fp:
     """The number of parts depends on the device, and so does the rounding of a sum."""
     model = Model.parse(device)
     for inner in [inner for function in host_functions(op) for inner in host_ops(function)]:
-        if (
-            not isinstance(inner, linalg.Generic)
-            or len(inner.inits) != 1
-            or not structure.can_reorder(inner, strict_fp)
-        ):
+        if not isinstance(inner, linalg.Generic) or len(inner.inits) != 1:
             continue
-        loop = _loop_to_split(inner)
+        loop = _loop_to_split(inner) if structure.can_reorder(inner, strict_fp) else None
         if loop is not None and (parts := _parts(inner, loop, model)) > 1:
             if is_whole(inner):
                 _split(inner, loop, parts)
@@ -67,12 +64,14 @@ def _parts(op: linalg.Generic, loop: int, model: Model) -> int:
         return 1
     if extents[loop] == ir.DYNAMIC and results < structure.SHORT:
         depth = _UNKNOWN_DEPTH
-    team, shortest = (32, 512) if structure.runs_across(op) and results > 1 else (512, 8192)
-    parts = min(model.busy // (results * team), depth // shortest, _MOST_PARTS)
-    if extents[loop] == ir.DYNAMIC or parts < 4:
-        return parts if parts >= 4 else 1
+    threads_for_part, shortest_part = (32, 512) if structure.runs_across(op) and results > 1 else (512, 8192)
+    parts = min(model.busy // (results * threads_for_part), depth // shortest_part, _MOST_PARTS)
+    if parts < _FEWEST_PARTS:
+        return 1
+    if extents[loop] == ir.DYNAMIC:
+        return parts
     parts = min(parts, extents[loop])
-    return next((count for count in range(parts, parts // 2, -1) if extents[loop] % (4 * count) == 0), parts)
+    return next((count for count in range(parts, parts // 2, -1) if extents[loop] % (_ALIGNED * count) == 0), parts)
 
 
 def _split(op: linalg.Generic, loop: int, parts: int) -> None:
@@ -80,7 +79,9 @@ def _split(op: linalg.Generic, loop: int, parts: int) -> None:
     assert sum is not None
     extent, init, element = op.loop_ranges(b)[loop], op.inits[0], sum.value.type
     is_even = isinstance(extent, int) and extent % parts == 0
-    size = indexing.apply(b, AffineDim(0) // parts if is_even else AffineDim(0).ceildiv(4 * parts) * 4, [extent])
+    size = indexing.apply(
+        b, AffineDim(0) // parts if is_even else AffineDim(0).ceildiv(_ALIGNED * parts) * _ALIGNED, [extent]
+    )
     excess = indexing.apply(b, AffineDim(0) * parts - AffineDim(1), [size, extent])
     neutral = arith.constant(b, vector.identity(sum.kind, element), element)
     inputs, maps = [], []
@@ -100,14 +101,13 @@ def _split(op: linalg.Generic, loop: int, parts: int) -> None:
         sum.op.set_operand(sum.op.operands.index(sum.value), kept)
     rank = init.type.rank
     empty = b.insert(tensor.Empty.build([parts, *indexing.sizes_of(b, init)], element)).result
-    start = generics.copy(b, neutral, empty, AffineMap.of(rank + 1, ()), AffineMap.identity(rank + 1)).result
+    start = generics.fill(b, neutral, empty)
     maps.append(AffineMap.of(count + 1, [AffineDim(count), *op.init_maps[0].results]))
     partial = generics.remake(op, b, [*inputs, start], maps, [*op.iterator_types, "parallel"])
     final_maps = [AffineMap.identity(rank + 1), AffineMap.minor_identity(rank + 1, rank)]
-    final = b.insert(linalg.Generic.build([partial.result], [init], final_maps, ["reduction", *["parallel"] * rank]))
-    with b.at(final.body.block):
-        b.insert(linalg.Yield([vector.combine(b, sum.kind, *reversed(final.body.block.arguments))]))
-    b.replace(op, final)
+    b.replace(
+        op, generic(b, [partial.result], init, final_maps, lambda part, total: vector.combine(b, sum.kind, total, part))
+    )
 
 
 def _cut(b: Rewriter, value: Value, dim: int, sizes: list[Size], excess: Size) -> Value:
@@ -119,5 +119,5 @@ def _cut(b: Rewriter, value: Value, dim: int, sizes: list[Size], excess: Size) -
     shape = [*before[:dim], *sizes, *before[dim + 1 :]]
     merged = [size if isinstance(size, int) else ir.DYNAMIC for size in before]
     merged[dim] = sizes[0] * sizes[1] if isinstance(sizes[0], int) and isinstance(sizes[1], int) else ir.DYNAMIC
-    groups = [[i + (i > dim)] + [i + 1] * (i == dim) for i in range(rank)]
+    groups = [[i] if i < dim else [i, i + 1] if i == dim else [i + 1] for i in range(rank)]
     return b(tensor.ExpandShape.build(tensor.cast(b, value, value.type.with_shape(merged)), groups, shape))

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from tierce import ir
 from tierce.dialect import ConstantLike
-from tierce_gpu.schedule.code.bodies import is_harmless
+from tierce_gpu.schedule.candidates import is_harmless
 from tierce_gpu.schedule.model import Model
 from tierce_linalg.dialects import linalg
 from tierce_linalg.transforms.graph import generics
@@ -20,6 +20,8 @@ Kind = Literal["tiles", "rows", "contraction"]
 
 SHORT = 32
 """A reduction of so many steps is not worth sharing among threads."""
+LEAST_DEPTH = 16
+"""Of a contraction that is worth staging in workgroup memory."""
 _NARROWEST = 8
 
 
@@ -32,6 +34,15 @@ class Factor(NamedTuple):
     ops: list[ir.Operation]
     """The ops of the body that make `value` from the operand's element, such as an extension."""
     value: ir.Value
+
+
+class Sizes(NamedTuple):
+    """Of a batch of matrix products."""
+
+    batch: int
+    rows: int
+    columns: int
+    depth: int
 
 
 class Contraction(NamedTuple):
@@ -49,12 +60,9 @@ class Contraction(NamedTuple):
         left, right = sorted(sides, key=lambda side: order.index(side.loops[-1]))
         return self._replace(batch=sorted(self.batch, key=order.index), left=left, right=right)
 
-    def sizes(self) -> tuple[int, int, int, int]:
-        """About how long the batch, the rows, the columns and the depth are."""
-        batch, rows, columns, depth = (
-            length(self.op, loops) for loops in (self.batch, self.left.loops, self.right.loops, self.depth)
-        )
-        return batch, rows, columns, depth
+    def sizes(self) -> Sizes:
+        """Dynamic ones are guessed."""
+        return Sizes(*(length(self.op, loops) for loops in (self.batch, self.left.loops, self.right.loops, self.depth)))
 
 
 def length(op: linalg.Generic, loops: Iterable[int]) -> int:
@@ -117,9 +125,9 @@ def runs_across(op: linalg.Generic) -> bool:
 def classify(op: linalg.Generic, model: Model, strict_fp: bool) -> Kind:
     """The kind of kernel for a reduction whose results are each used once."""
     depth, results = length(op, op.reduction_dims), length(op, generics.parallel_dims(op))
-    if (contraction := as_contraction(op)) and depth > (SHORT if has_window(op) else SHORT // 2 - 1):
-        _, rows, columns, _ = contraction.sizes()
-        if min(rows, columns) >= _NARROWEST:
+    if (contraction := as_contraction(op)) and depth >= (SHORT + 1 if has_window(op) else LEAST_DEPTH):
+        sizes = contraction.sizes()
+        if min(sizes.rows, sizes.columns) >= _NARROWEST:
             return "contraction"
     if depth <= (2 * SHORT if has_window(op) else SHORT) or not can_reorder(op, strict_fp):
         return "tiles"

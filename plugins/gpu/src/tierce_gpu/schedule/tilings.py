@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from tierce import ir
-from tierce_gpu.schedule.model import Model, bytes_of
-from tierce_gpu.schedule.structure import SHORT, Contraction
+from tierce.ir.elements import storage_bytes
+from tierce_gpu.schedule.model import Model
+from tierce_gpu.schedule.structure import SHORT, Contraction, Sizes
 
 _GAP = 4
 """The most that is left free for each line in workgroup memory."""
@@ -62,6 +63,8 @@ TILINGS = [
     Tiling(16, 32, 32, 1, 4),
     Tiling(16, 16, 16, 2, 4),
 ]
+_SMALLEST = Tiling(16, 16, 8, 2, 4)
+"""For when none of those fits. It has room for any element on the least device."""
 
 # In cycles of a compute unit that has 128 multipliers, as fitted to times on an H200.
 _MULTIPLIERS = 128
@@ -71,7 +74,8 @@ _MEMORY_BYTES = 24
 _REGISTERS = 65536
 
 
-def cycles(tiling: Tiling, sizes: Sequence[int], model: Model) -> float:
+def cycles(tiling: Tiling, sizes: Sizes, model: Model) -> float:
+    """The longer of two times: that which the busiest unit takes to issue its tiles, and their latency."""
     batch, rows, columns, depth = sizes
     tiles = batch * math.ceil(rows / tiling.rows) * math.ceil(columns / tiling.columns)
     each_unit, steps = math.ceil(tiles / model.units), math.ceil(depth / tiling.depth)
@@ -88,7 +92,7 @@ def cycles(tiling: Tiling, sizes: Sequence[int], model: Model) -> float:
 
 
 def _fitting(model: Model, element: ir.Type, chained: bool = False) -> list[Tiling]:
-    size = bytes_of(element)
+    size = storage_bytes(element)
     return [
         each
         for each in TILINGS
@@ -98,8 +102,8 @@ def _fitting(model: Model, element: ir.Type, chained: bool = False) -> list[Tili
     ]
 
 
-def best_tiling(sizes: Sequence[int], element: ir.Type, model: Model) -> Tiling:
-    return min(_fitting(model, element), key=lambda tiling: cycles(tiling, sizes, model))
+def best_tiling(sizes: Sizes, element: ir.Type, model: Model) -> Tiling:
+    return min(_fitting(model, element), key=lambda tiling: cycles(tiling, sizes, model), default=_SMALLEST)
 
 
 def uses_tensor_cores(contraction: Contraction, model: Model) -> bool:
@@ -120,8 +124,8 @@ def chain_tiling(chain: Sequence[Contraction], model: Model) -> Tiling | None:
             return None
     sizes = [each.sizes() for each in chain]
     if ir.DYNAMIC in chain[0].op.static_loop_ranges():  # with few rows, it matters little either way
-        sizes = [(batch, rows * model.units, columns, depth) for batch, rows, columns, depth in sizes]
-    widest = max(columns for _, _, columns, _ in sizes)
+        sizes = [each._replace(rows=each.rows * model.units) for each in sizes]
+    widest = max(each.columns for each in sizes)
     fitting = [each for each in _fitting(model, element, True) if each.columns >= max(widest, each.depth)]
     times = {tiling: sum(cycles(tiling, each, model) for each in sizes) for tiling in fitting}
     apart = sum(cycles(best_tiling(each, element, model), each, model) for each in sizes) + _LAUNCH * (len(chain) - 1)
@@ -138,7 +142,7 @@ def best_split(contraction: Contraction, extent: int, model: Model) -> int:
         return next((count for count in range(most, 1, -1) if extent % (8 * count) == 0), 1)
 
     def time(parts: int) -> float:
-        sizes = batch * parts, rows, columns, depth // parts
+        sizes = Sizes(batch * parts, rows, columns, depth // parts)
         summing = _LAUNCH + 4 * parts * batch * rows * columns / (_MEMORY_BYTES * model.units)
         return cycles(best_tiling(sizes, contraction.left.value.type, model), sizes, model) + summing * (parts > 1)
 

@@ -15,12 +15,11 @@ from tierce_gpu.schedule.code.indices import Index, volume
 from tierce_gpu.schedule.code.layouts import Assumptions, Layouts, Storage
 from tierce_gpu.schedule.code.writer import Guard, Writer
 from tierce_gpu.schedule.dispatches import Dispatch
+from tierce_gpu.schedule.model import FEWEST_REGISTERS
 from tierce_std.dialects import affine
 
 _NARROW_ELEMENTS = 2**31 - 2**20
 _MANY_RESULTS, _LONG_ROW = 1 << 20, 1024
-_FEW_REGISTERS = 32
-"""With no more, tiles are small whatever the sizes."""
 _LARGE_EXTENT, _LEAST_EXTENT = 2048, 16
 
 
@@ -40,13 +39,14 @@ def versions(dispatch: Dispatch, storage: Storage) -> list[Version]:
     narrow = host.holds(*(count * -1 + _NARROW_ELEMENTS for count in counts)) if word is ir.i32 else ()
     multiples = storage.multiples([*dispatch.arrays, *(root.results or root.inits)], model) if model.lanes > 1 else {}
     aligned = tuple(_is_aligned(host, plain.index(value, signed=True), number) for value, number in multiples.items())
-    large, floors = _is_large(dispatch, plain, host) if model.registers > _FEW_REGISTERS else ((), {})
+    large, floors = _is_large(dispatch, plain, host) if model.registers > FEWEST_REGISTERS else ((), {})
     typical, found = _large_extent(dispatch, plain), []
-    for tests, assumed in [(aligned, multiples)] * bool(aligned) + [((), {})]:
-        if large:
-            found.append(Version(narrow + tests + large, Layouts(storage, Assumptions(assumed, floors, typical)), word))
-        if tests:
-            found.append(Version(narrow + tests, Layouts(storage, Assumptions(assumed)), word))
+    if aligned and large:
+        found.append(Version(narrow + aligned + large, Layouts(storage, Assumptions(multiples, floors, typical)), word))
+    if aligned:
+        found.append(Version(narrow + aligned, Layouts(storage, Assumptions(multiples)), word))
+    if large:
+        found.append(Version(narrow + large, Layouts(storage, Assumptions({}, floors, typical)), word))
     return [*found, Version((), plain, ir.index if narrow else word)]
 
 

@@ -1,4 +1,4 @@
-"""Runs the body of a generic for one point inside a kernel, and says which bodies a device can run."""
+"""Runs the body of a generic for one point inside a kernel."""
 
 from __future__ import annotations
 
@@ -9,61 +9,16 @@ from tierce.dialect import ConstantLike
 from tierce.effects import effects_of, is_pure
 from tierce.ir import Value
 from tierce.rewrite import constant_int
+from tierce_gpu.schedule.candidates import LOOKUPS
 from tierce_gpu.schedule.code import indices
 from tierce_gpu.schedule.code.indices import Index
 from tierce_gpu.schedule.code.kernel import Kernel
 from tierce_gpu.schedule.code.layouts import Layouts
 from tierce_gpu.schedule.code.writer import Guard
 from tierce_linalg.dialects import linalg
-from tierce_std.dialects import affine, arith, cf, func, math, memref, scf
-from tierce_std.transforms.checks import DIVISIONS, REPORT_VALUE
+from tierce_std.dialects import affine, arith, math, memref
+from tierce_std.transforms.checks import DIVISIONS
 from tierce_tensor.dialects import tensor
-
-_LOOKUPS = (tensor.Extract, memref.Load)
-_DIALECTS = ("arith.", "math.", "index.", "ub.")
-_FLOW = (scf.If, scf.For, scf.While, scf.Yield, scf.Condition, linalg.Index, linalg.Yield, cf.Assert)
-
-
-def is_storable(type: ir.Type) -> bool:
-    """Whether a device's buffers can hold it."""
-    if isinstance(type, ir.IntegerType):
-        return type.width in (1, 8, 16, 32, 64) and not type.signedness
-    return type in (ir.f16, ir.bf16, ir.f32, ir.f64)
-
-
-def is_array(type: ir.Type) -> bool:
-    if isinstance(type, ir.MemRefType):
-        return type.strided() is not None and type.memory_space is None and is_storable(type.element)
-    return isinstance(type, ir.TensorType) and type.encoding is None and is_storable(type.element)
-
-
-def _is_report(op: ir.Operation) -> bool:
-    return isinstance(op, func.Call) and op.callee == REPORT_VALUE
-
-
-def can_run(op: linalg.Generic) -> bool:
-    def is_scalar(value: Value) -> bool:
-        return value.type is ir.index or is_storable(value.type)
-
-    for inner in op.walk()[1:]:
-        operands = inner.operands
-        if isinstance(inner, (*_LOOKUPS, tensor.Dim, memref.Dim)):
-            known = is_array(operands[0].type) and not op.defines(operands[0])
-            known &= isinstance(inner, _LOOKUPS) or constant_int(operands[1]) in range(operands[0].type.rank * known)
-            operands = operands[1:]
-        elif isinstance(inner, affine.Apply):
-            known = indices.can_evaluate(inner.map)
-        else:
-            known = isinstance(inner, _FLOW) or _is_report(inner) or inner.name.startswith(_DIALECTS)
-        if not known or not all(map(is_scalar, (*operands, *inner.results))):
-            return False
-    arrays = all(is_array(value.type) or is_scalar(value) for value in op.operands)
-    return arrays and all(map(indices.can_evaluate, op.indexing_maps))
-
-
-def is_harmless(op: linalg.Generic) -> bool:
-    """Whether its body may run on any values."""
-    return all(is_pure(inner) or isinstance(inner, (*_LOOKUPS, linalg.Index)) for inner in op.body.block.ops[:-1])
 
 
 class Bodies:
@@ -84,13 +39,12 @@ class Bodies:
             if isinstance(op, linalg.Index):
                 values[op.result] = self._position(point[op.dim])
             elif isinstance(op, tensor.Dim | memref.Dim):
-                values[op.result] = self._position(
-                    self.layouts.shape(op.operands[0])[constant_int(op.operands[1]) or 0]
-                )
-            elif isinstance(op, _LOOKUPS):
+                array, dim = op.operands
+                values[op.result] = self._position(self.layouts.shape(array)[constant_int(dim) or 0])
+            elif isinstance(op, LOOKUPS):
                 values[op.result] = self._look_up(op.operands[0], [self.get(v, values) for v in op.operands[1:]])
             elif isinstance(op, affine.Apply):
-                inputs = [self._index(self.get(value, values), -float("inf")) for value in op.operands]
+                inputs = [self._index(self.get(value, values)) for value in op.operands]
                 values[op.result] = self._position(indices.evaluate(op.map.results[0], inputs, inputs[op.map.dims :]))
             elif product := next((v.owner for v in op.operands if self._fuses(v.owner)), None):
                 assert isinstance(product, ir.Operation)
@@ -146,14 +100,14 @@ class Bodies:
         self._indices[value := self.kernel.position(index)] = index
         return value
 
-    def _index(self, value: Value, low: float) -> Index:
+    def _index(self, value: Value) -> Index:
         if (number := constant_int(value)) is not None:
             return indices.as_index(number)
-        return self._indices.get(value) or self._indices.setdefault(value, indices.unknown(value, low))
+        return self._indices.get(value) or self._indices.setdefault(value, indices.unknown(value, low=-float("inf")))
 
     def _look_up(self, table: Value, subscripts: list[Value]) -> Value:
         kernel, guard = self.kernel, Guard()
-        position = [self._index(value, -float("inf")) for value in subscripts]
+        position = [self._index(value) for value in subscripts]
         for value, index, size in zip(subscripts, position, self.layouts.shape(table)):
             if any(atom.source is value for atoms, _ in index.terms for atom in atoms):
                 guard += (kernel.compare("ult", value, kernel.position(size)),)  # before it is cut down to a word

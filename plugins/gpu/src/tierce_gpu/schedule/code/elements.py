@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 Point = Sequence[Index]
 """A position along each loop of a generic. Where results are asked for, that of each reduction loop is zero."""
 
+_STEPS_PER_REGISTER, _LONGEST_UNROLLED, _PARTLY_UNROLLED = 4, 64, 4
+
 
 class Place(NamedTuple):
     """An element in memory."""
@@ -49,6 +51,18 @@ def subscripts(op: linalg.Generic, operand: int, point: Point) -> list[Index]:
 
 def _point_of_result(op: linalg.Generic, value: Value, position: Sequence[Index]) -> list[Index]:
     return point_of(op, (op.init_maps[value.index].positions() or (), position))
+
+
+def _unrolling(extents: Sequence[Index], room: int) -> list[int]:
+    """How many steps of each loop to write out, for at most `room` in all: whole loops, from the innermost."""
+    unrolled = [1] * len(extents)
+    for i, extent in reversed(list(enumerate(extents))):
+        if extent.terms or not 0 < extent.constant <= min(room, _LONGEST_UNROLLED):
+            if i == len(extents) - 1 and room >= _PARTLY_UNROLLED:
+                unrolled[i] = math.gcd(extent.multiple, _PARTLY_UNROLLED)
+            break
+        unrolled[i], room = extent.constant, room // extent.constant
+    return unrolled
 
 
 class Elements:
@@ -123,13 +137,8 @@ class Elements:
     def reduce(self, op: linalg.Generic, points: Sequence[Point], guard: Guard = ()) -> None:
         """Define the results at these points, together and in the order of the reduction loops, if there are any."""
         loops, count = op.reduction_dims, len(op.inits)
-        extents, room = self.layouts.extents(op, loops), 4 * self.kernel.model.registers // len(points)
-        unrolled = [1] * len(loops)
-        for i, extent in reversed(list(enumerate(extents))):
-            if extent.terms or not 0 < extent.constant <= min(room, 64):
-                unrolled[i] = math.gcd(extent.multiple, 4) if room >= 4 and i == len(loops) - 1 else 1
-                break
-            unrolled[i], room = extent.constant, room // extent.constant
+        extents = self.layouts.extents(op, loops)
+        unrolled = _unrolling(extents, _STEPS_PER_REGISTER * self.kernel.model.registers // len(points))
 
         def nest(starts: list[Index], carried: list[Value]) -> list[Value]:
             if (i := len(starts)) < len(loops):

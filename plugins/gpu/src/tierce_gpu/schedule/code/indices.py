@@ -140,9 +140,8 @@ class Index:
             return Index()
         if not (quotient := self // divisor).terms:
             return self - quotient * divisor
-        rest = (
-            Index(self.terms, self.constant % divisor.constant) if not divisor.terms and self.varying.low >= 0 else self
-        )
+        may_reduce = not divisor.terms and self.varying.low >= 0
+        rest = Index(self.terms, self.constant % divisor.constant) if may_reduce else self
         return rest._derive("wrap", divisor, 0, divisor.high - 1)
 
     def at_most(self, other: Index | int) -> Index:

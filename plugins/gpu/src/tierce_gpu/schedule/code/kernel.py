@@ -4,20 +4,40 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from tierce import ir
 from tierce.dialect import ConstantLike
 from tierce.ir import Value
+from tierce.ir.elements import storage_bytes
 from tierce.rewrite import Builder, constant_of
 from tierce_gpu.device import FUSED
 from tierce_gpu.dialects import gpu
 from tierce_gpu.schedule.code.indices import Index, as_index, unknown
 from tierce_gpu.schedule.code.writer import Guard, Writer
-from tierce_gpu.schedule.model import ACCESS_BYTES, LARGEST_GRID, Model, bytes_of
+from tierce_gpu.schedule.model import ACCESS_BYTES, LARGEST_GRID, Model
 from tierce_std.dialects import arith, memref, scf
 from tierce_vector.dialects import vector
 
 Write = tuple[Index, Value, Guard]
+"""An address, the value for it, and when to store that."""
+
+
+class _Site(NamedTuple):
+    """Loads may merge if they have all this in common."""
+
+    block: ir.Block | None
+    epoch: int
+    buffer: Value
+    start: Index
+    guard: Guard
+
+
+class _Loads(NamedTuple):
+    position: Value
+    condition: Value | None
+    placeholders: dict[int, ir.Operation]
+    """By their distance from the start."""
 
 
 class Kernel(Writer):
@@ -32,7 +52,7 @@ class Kernel(Writer):
         """From the values of the host that the launch passes."""
         self.grid: list[Value] = []
         self.threads = 0
-        self._loads: dict[tuple[object, Value, Index, Guard], tuple[Value, Value | None, dict[int, ir.Operation]]] = {}
+        self._loads: dict[_Site, _Loads] = {}
         self._guards: dict[Value, Guard] = {}
         self._epoch = 0
         """Counts the stores and barriers, across which no load may move."""
@@ -51,7 +71,7 @@ class Kernel(Writer):
         return added
 
     def workgroup_memory(self, count: int, element: ir.Type) -> Value:
-        count += -count % (ACCESS_BYTES // bytes_of(element))
+        count += -count % (ACCESS_BYTES // storage_bytes(element))
         return self.function.add_workgroup_attribution(ir.MemRefType((count,), element, None, gpu.WORKGROUP))
 
     @contextmanager
@@ -80,12 +100,12 @@ class Kernel(Writer):
         element, start = buffer.type.element, address.varying
         if guard and self.never in guard:
             return self.literal(0, element)
-        key = (self.here.block, self._epoch), buffer, start, guard
-        if key not in self._loads:
-            self._loads[key] = self.position(start), self.condition(guard) if guard else None, {}
-        wanted = self._loads[key][2]
+        site = _Site(self.here.block, self._epoch, buffer, start, guard)
+        if site not in self._loads:
+            self._loads[site] = _Loads(self.position(start), self.condition(guard) if guard else None, {})
+        position, _, wanted = self._loads[site]
         if address.constant not in wanted:
-            wanted[address.constant] = self.here.insert(memref.Load(buffer, [self._loads[key][0]]))
+            wanted[address.constant] = self.here.insert(memref.Load(buffer, [position]))
             self._guards[wanted[address.constant].result] = guard
         return wanted[address.constant].result
 
@@ -93,11 +113,9 @@ class Kernel(Writer):
         """Like `select`, which a load under the same guard may have no need of."""
         constant = constant_of(otherwise)
         is_zero = constant is not None and constant is constant_of(self.literal(0, value.type))
-        return (
-            value
-            if is_zero and set(guard) <= set(self._guards.get(value, ()))
-            else self.select(guard, value, otherwise)
-        )
+        if is_zero and set(guard) <= set(self._guards.get(value, ())):
+            return value
+        return self.select(guard, value, otherwise)
 
     def store(self, buffer: Value, writes: Iterable[Write]) -> None:
         grouped: dict[Guard, dict[Index, dict[int, Value]]] = {}
@@ -130,11 +148,11 @@ class Kernel(Writer):
                 yield run
 
     def finish(self) -> None:
-        for (_, buffer, start, _), (position, condition, wanted) in self._loads.items():
+        for site, (position, condition, wanted) in self._loads.items():
             order = {offset: number for number, offset in enumerate(wanted)}
-            for run in self._runs(buffer, start, wanted):
+            for run in self._runs(site.buffer, site.start, wanted):
                 b = Builder.ahead_of(wanted[min(run, key=order.__getitem__)])
-                loaded = self._read(b, buffer, position, run, condition)
+                loaded = self._read(b, site.buffer, position, run, condition)
                 lanes = [loaded] if len(run) == 1 else [b(vector.Extract.build(loaded, [i])) for i in range(len(run))]
                 for offset, value in zip(run, lanes):
                     wanted[offset].result.replace_uses(value)
@@ -168,4 +186,4 @@ def _vector(buffer: Value, run: range) -> ir.VectorType:
 
 
 def _alignment(buffer: Value, run: range) -> int:
-    return len(run) * bytes_of(buffer.type.element)
+    return len(run) * storage_bytes(buffer.type.element)

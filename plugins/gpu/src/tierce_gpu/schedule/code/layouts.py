@@ -14,8 +14,8 @@ from tierce_gpu.schedule.model import Model
 from tierce_linalg.dialects import linalg
 from tierce_linalg.transforms.graph.groups import NOMINAL_EXTENT
 from tierce_linalg.transforms.nests.nest import flatten
-from tierce_std.dialects import arith, indexing, memref
-from tierce_std.dialects.mixed import Size, as_size
+from tierce_std.dialects import indexing, memref
+from tierce_std.dialects.mixed import Size, as_size, as_value
 from tierce_tensor.dialects import bufferization
 
 
@@ -59,8 +59,8 @@ class Storage:
 
     def allocate(self, value: Value) -> None:
         """Give a tensor that the dispatch computes a buffer."""
-        sizes = [size for size, extent in zip(self.sizes(value), value.type.shape) if extent == ir.DYNAMIC]
-        dynamic = [arith.constant(self.b, size, ir.index) if isinstance(size, int) else size for size in sizes]
+        sizes = zip(self.sizes(value), value.type.shape)
+        dynamic = [as_value(self.b, size) for size, extent in sizes if extent == ir.DYNAMIC]
         type = ir.MemRefType(value.type.shape, value.type.element)
         self.allocations[value] = self.b.insert(memref.Alloc(dynamic, [], 64, type)).result
 

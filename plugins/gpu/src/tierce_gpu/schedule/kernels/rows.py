@@ -13,18 +13,21 @@ from functools import partial, reduce
 from tierce import ir
 from tierce.ir import Value
 from tierce_gpu.dialects import gpu
+from tierce_gpu.dialects.gpu.subgroups import USUAL_LANES
 from tierce_gpu.schedule import structure
 from tierce_gpu.schedule.code.elements import Elements, clamped, point_of
 from tierce_gpu.schedule.code.indices import Index, delinearize, volume
 from tierce_gpu.schedule.code.writer import Guard
-from tierce_gpu.schedule.model import power_of_two
+from tierce_gpu.schedule.model import Model, power_of_two
 from tierce_linalg.dialects import linalg
 from tierce_linalg.transforms.reductions import combiner
 from tierce_vector.dialects import vector
 
-_AMPLE_ELEMENTS, HELD_ELEMENTS = 32, 48
+_AMPLE_ELEMENTS, _HELD_ELEMENTS = 32, 48
 """For each thread: what it takes before its team grows past the usual workgroup, and the most that it holds."""
-WORKGROUP = 256
+_WORKGROUP, _SMALL_TEAM, _FEWEST_TEAMS = 256, 8, 8
+_SHORT_ROW = 128
+"""In chunks."""
 _CHUNKS_IN_FLIGHT = 4
 _FAN_IN = 16
 
@@ -56,6 +59,26 @@ def emit(elements: Elements) -> None:
         team.sweep(volume(extents), [], write)
 
 
+def _teams_across(model: Model, rows: int, chunks: int) -> tuple[int, int]:
+    """The size and the count of a workgroup's teams, where neighbouring threads take neighbouring rows."""
+    count = min(power_of_two(rows), USUAL_LANES, model.threads)
+    while count > _FEWEST_TEAMS and rows < count * model.units:
+        count //= 2
+    size = max(min(model.threads // count, power_of_two(model.busy // max(rows, 1)), chunks // 2), 1)
+    return size, max(count, min(min(_WORKGROUP, model.threads) // size, power_of_two(rows)))
+
+
+def _teams_along(model: Model, rows: int, length: int, chunks: int) -> tuple[int, int]:
+    """The same where they take neighbouring chunks of one row, each of which is one access."""
+    workgroup = min(_WORKGROUP, model.threads)
+    # Two accesses a thread are quickest, but not worth a barrier for a short row, nor a very large workgroup.
+    size = min(max(chunks // 2, min(chunks, _SMALL_TEAM)), USUAL_LANES if chunks <= _SHORT_ROW else workgroup)
+    size = min(max(size, power_of_two(length // _AMPLE_ELEMENTS)), model.threads)
+    while rows * size < model.busy // 2 and size < min(chunks, workgroup):
+        size *= 2
+    return size, max(min(workgroup // size, power_of_two(rows // model.units)), USUAL_LANES // size, 1)
+
+
 class _Team:
     """The `size` threads of a row. A workgroup has `count` teams, whose threads alternate if rows run `across`."""
 
@@ -67,20 +90,10 @@ class _Team:
         self.across = structure.runs_across(ops[-1]) and rows > 1
         widest = max(model.lanes_of(value.type) for value in ops[-1].body.block.arguments)
         self.lanes = 1 if self.across else math.gcd(widest, *(volume(each).multiple for each in extents))
-        chunks, workgroup = power_of_two(-(-length // self.lanes)), min(WORKGROUP, model.threads)
-        if self.across:
-            self.count = min(power_of_two(rows), 32, model.threads)
-            while self.count > 8 and rows < self.count * model.units:
-                self.count //= 2
-            self.size = max(min(model.threads // self.count, power_of_two(model.busy // max(rows, 1)), chunks // 2), 1)
-            self.count = max(self.count, min(workgroup // self.size, power_of_two(rows)))
-            return
-        # Two accesses a thread are quickest, but not worth a barrier for a short row, nor a very large workgroup.
-        self.size = min(max(chunks // 2, min(chunks, 8)), 32 if chunks <= 128 else workgroup)
-        self.size = min(max(self.size, power_of_two(length // _AMPLE_ELEMENTS)), model.threads)
-        while rows * self.size < model.busy // 2 and self.size < min(chunks, workgroup):
-            self.size *= 2
-        self.count = max(min(workgroup // self.size, power_of_two(rows // model.units)), 32 // self.size, 1)
+        chunks = power_of_two(-(-length // self.lanes))
+        self.size, self.count = (
+            _teams_across(model, rows, chunks) if self.across else _teams_along(model, rows, length, chunks)
+        )
 
     def join(self, thread: Index) -> Index:
         """The number of a thread's team."""
@@ -94,7 +107,7 @@ class _Team:
     ) -> list[Value]:
         """Run `body` on the thread's positions in a row, and whether each is really its own."""
         span = self.size * self.lanes
-        held = not length.terms and length.constant <= self.size * HELD_ELEMENTS
+        held = not length.terms and length.constant <= self.size * _HELD_ELEMENTS
         count = max(-(-length.constant // span), 1) if held else min(_CHUNKS_IN_FLIGHT, -(-length.typical // span))
 
         def step(number: Index, carried: list[Value]) -> list[Value]:

@@ -7,18 +7,22 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from itertools import product
+from typing import NamedTuple
 
 from tierce import ir
 from tierce_gpu.device import RESIDENT
+from tierce_gpu.dialects.gpu.subgroups import USUAL_LANES
 from tierce_gpu.schedule.code.elements import Elements, Footprint, Point, point_of
 from tierce_gpu.schedule.code.indices import Index, delinearize, unknown, volume
 from tierce_gpu.schedule.code.writer import Guard
 from tierce_gpu.schedule.kernels import transposition
 from tierce_gpu.schedule.model import power_of_two
 
-WORKGROUP = 128
+_WORKGROUP = 128
 _COUNTS = (1, 2, 3, 4, 6, 8)
+_FEWEST_RAGGED_TILES, _SAMPLED_STEPS = 6, 8
 _THREAD_WORDS = 2
 """What starting a thread costs, in loads."""
 _HELD_WORDS = 256
@@ -42,13 +46,13 @@ def emit(elements: Elements) -> None:
         if loops and extents[-1].multiple % lanes and _runs_flat(elements, extents, lanes):
             _emit_flat(elements, extents, lanes)
             return
-    _emit_tiles(elements, extents, choose_tile(elements, footprint, position, lanes))
+    _emit_tiles(elements, extents, _choose_tile(elements, footprint, position, lanes))
 
 
 def _threads(elements: Elements, count: Index, width: int) -> int:
     """Narrow accesses share more of their cache lines with their neighbours, and so want more of those."""
-    model = elements.kernel.model
-    return min(WORKGROUP * (1 + (width == 1)), model.threads, max(power_of_two(count.typical // model.units), 32))
+    model, usual = elements.kernel.model, 2 * _WORKGROUP if width == 1 else _WORKGROUP
+    return min(usual, model.threads, max(power_of_two(count.typical // model.units), USUAL_LANES))
 
 
 def _emit_tiles(elements: Elements, extents: list[Index], tile: list[int]) -> None:
@@ -88,7 +92,39 @@ def _compute(elements: Elements, points: Sequence[tuple[Point, Guard]]) -> None:
     elements.write(points)
 
 
-def choose_tile(elements: Elements, footprint: Footprint, position: list[Index], lanes: int) -> list[int]:
+class _Stream(NamedTuple):
+    """Elements of one array that lie at constant distances from each other, and that one result needs."""
+
+    offsets: set[int]
+    steps: list[int | None]
+    """How far they move with each of the root's loops."""
+
+
+def _streams(footprint: Footprint, position: list[Index]) -> list[_Stream]:
+    groups: dict[tuple[ir.Value, Index], set[int]] = {}
+    for place in footprint.places:
+        groups.setdefault((place.array, place.address.varying), set()).add(place.address.constant)
+    streams = []
+    for (_, address), offsets in groups.items():
+        for loop, extent in footprint.reductions.items():
+            offsets = _swept(offsets, address.step(loop), min(extent.typical, _SAMPLED_STEPS))
+        streams.append(_Stream(offsets, [address.step(index) for index in position]))
+    return streams
+
+
+def _cost(streams: list[_Stream], extents: list[Index], lanes: int, tile: list[int]) -> float:
+    """The loads for each result, with what ragged edges repeat and penalties for the registers that a tile takes."""
+    words, results = _THREAD_WORDS, math.prod(tile)
+    for offsets, steps in streams:
+        for step, size in zip(steps, tile):
+            offsets = _swept(offsets, step, size)
+        words += len(offsets)
+    lengths = [extent.typical for extent in extents]
+    repeated = math.prod((length + -length % size) / max(length, 1) for length, size in zip(lengths, tile))
+    return repeated * (words / results + 1) * (1 + results * lanes / tile[-1] / 100) * max(words / _HELD_WORDS, 1)
+
+
+def _choose_tile(elements: Elements, footprint: Footprint, position: list[Index], lanes: int) -> list[int]:
     """How many results a thread computes along each of the root's loops."""
     dispatch, model = elements.dispatch, elements.kernel.model
     extents = elements.layouts.extents(dispatch.root, dispatch.loops)
@@ -98,39 +134,19 @@ def choose_tile(elements: Elements, footprint: Footprint, position: list[Index],
     width = math.gcd(extents[-1].multiple, lanes)
     if footprint.reductions and total < model.busy:
         width = min(width, max(power_of_two(4 * total // model.busy + 1) // 2, 1))
-    groups: dict[tuple[ir.Value, Index], set[int]] = {}
-    for place in footprint.places:
-        groups.setdefault((place.array, place.address.varying), set()).add(place.address.constant)
-    for (array, address), offsets in groups.items():
-        for loop, extent in footprint.reductions.items():
-            offsets = _swept(offsets, address.step(loop), min(extent.typical, 8))
-        groups[array, address] = offsets
-    steps = {key: [key[1].step(index) for index in position] for key in groups}
-
-    def cost(tile: list[int]) -> float:
-        words = _THREAD_WORDS
-        for key, offsets in groups.items():
-            for step, size in zip(steps[key], tile):
-                offsets = _swept(offsets, step, size)
-            words += len(offsets)
-        results = math.prod(tile)
-        repeated = math.prod(
-            (each.typical + -each.typical % size) / max(each.typical, 1) for each, size in zip(extents, tile)
-        )
-        return repeated * (words / results + 1) * (1 + results * lanes / tile[-1] / 100) * max(words / _HELD_WORDS, 1)
+    may_overlap = bool(dispatch.root.results)  # a memref may be read where it is written
 
     def counts(extent: Index) -> list[int]:
-        may_move = bool(dispatch.root.results)  # a memref may be read where it is written
-        return [
-            n for n in _COUNTS if extent.multiple % n == 0 or (may_move and extent.low >= n and extent.typical >= 6 * n)
-        ]
+        ragged = [n for n in _COUNTS if may_overlap and extent.low >= n and extent.typical >= _FEWEST_RAGGED_TILES * n]
+        return [n for n in _COUNTS if extent.multiple % n == 0 or n in ragged]
 
-    most = min(model.registers // 4, max(total * 2 // model.busy, width), max(_MOST_OPS // ops, width))
-    outer = extents[:-1]
+    streams, outer = _streams(footprint, position), extents[:-1]
     choices = [counts(extent) if i >= len(outer) - 2 else [1] for i, extent in enumerate(outer)]
-    is_shared = footprint.reductions and any(each[-1] == 0 for each in steps.values())
-    choices.append([n for n in counts(extents[-1]) if n % width == 0 and n <= lanes] if is_shared else [width])
-    return min((list(sizes) for sizes in product(*choices) if math.prod(sizes) <= most), key=cost)
+    is_shared = footprint.reductions and any(stream.steps[-1] == 0 for stream in streams)
+    widths = [n for n in counts(extents[-1]) if n % width == 0 and n <= lanes] if is_shared else []
+    most = max(min(model.registers // 4, total * 2 // model.busy, _MOST_OPS // ops), width)
+    tiles = (list(sizes) for sizes in product(*choices, widths or [width]) if math.prod(sizes) <= most)
+    return min(tiles, key=partial(_cost, streams, extents, lanes))
 
 
 def _swept(offsets: set[int], step: int | None, count: int) -> set[int]:
@@ -142,13 +158,11 @@ def _swept(offsets: set[int], step: int | None, count: int) -> set[int]:
 def _runs_flat(elements: Elements, extents: list[Index], lanes: int) -> bool:
     """Whether all large operands lie in memory as the output does, so that vectors may run on from row to row."""
     root, start, layouts = elements.dispatch.root, unknown() * lanes, elements.layouts
-    places = Footprint(elements).of_results(
-        root, point_of(root, (elements.dispatch.loops, delinearize(start, extents)))
-    )
+    point = point_of(root, (elements.dispatch.loops, delinearize(start, extents)))
+    places = Footprint(elements).of_results(root, point)
     large = [place for place in places if 4 * layouts.count(place.array) > volume(extents).typical]
-    return all(place.address == start for place in large) and all(
-        value.type.layout is None for value in root.inits if not root.results
-    )
+    is_contiguous = bool(root.results) or all(value.type.layout is None for value in root.inits)
+    return is_contiguous and all(place.address == start for place in large)
 
 
 def _emit_flat(elements: Elements, extents: list[Index], lanes: int) -> None:

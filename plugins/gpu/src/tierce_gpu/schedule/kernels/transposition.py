@@ -8,13 +8,13 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from tierce_gpu.schedule.code.bodies import is_harmless
+from tierce.ir.elements import storage_bytes
+from tierce_gpu.schedule.candidates import is_harmless
 from tierce_gpu.schedule.code.elements import Elements, Footprint, Place, Point, clamped, point_of
 from tierce_gpu.schedule.code.indices import Index, delinearize, volume
 from tierce_gpu.schedule.code.writer import Guard
-from tierce_gpu.schedule.model import bytes_of
 
-SIDES = (64, 32)
+_SIDES = (64, 32)
 _PER_THREAD = 8
 _SHORTEST = 16
 
@@ -27,10 +27,11 @@ def _crosses(elements: Elements, place: Place, position: Sequence[Index], other:
 
 
 def _side(elements: Elements, places: Sequence[Place], extents: Sequence[Index]) -> int | None:
-    model, size = elements.kernel.model, sum(bytes_of(place.array.type.element) for place in places)
+    model, size = elements.kernel.model, sum(storage_bytes(place.array.type.element) for place in places)
     total = volume(elements.layouts.extents(elements.dispatch.root)).typical
-    fitting = [side for side in SIDES if side * (side + 1) * size <= model.memory]
-    ample = (s for s in fitting if total >= 4 * model.units * s * s and min(e.typical for e in extents) >= 2 * s)
+    fitting = [side for side in _SIDES if side * (side + 1) * size <= model.memory]
+    shortest = min(extent.typical for extent in extents)
+    ample = (side for side in fitting if total >= 4 * model.units * side * side and shortest >= 2 * side)
     return next(ample, fitting[-1] if fitting else None)
 
 
@@ -39,10 +40,8 @@ def crossing_loop(elements: Elements, places: Sequence[Place], position: Sequenc
     dispatch = elements.dispatch
     extents = elements.layouts.extents(dispatch.root, dispatch.loops)
     for other in range(len(position) - 1):
-        crossing, pair = (
-            [each for each in places if _crosses(elements, each, position, other)],
-            (extents[other], extents[-1]),
-        )
+        crossing = [each for each in places if _crosses(elements, each, position, other)]
+        pair = extents[other], extents[-1]
         if crossing and min(each.typical for each in pair) >= _SHORTEST and _side(elements, crossing, pair):
             return other if all(map(is_harmless, dispatch.generics)) else None
     return None
