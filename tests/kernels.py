@@ -29,8 +29,11 @@ class Kernel:
         for slot in range(SLOTS):
             self.output(slot, self.binary("xori", others[-1 - slot], same[-1 - slot % 2]))
 
+    def name(self):
+        return f"%v{next(self.names)}"
+
     def value(self, text):
-        self.lines.append(f"{(name := f'%v{next(self.names)}')} = {text}")
+        self.lines.append(f"{(name := self.name())} = {text}")
         return name
 
     def number(self, number):
@@ -86,17 +89,15 @@ class Kernel:
         return (same if is_same else others)[-1], others[-1]
 
     def construct(self, same, others, depth, together):
-        is_same, first, second = self.random.random() < 0.6, f"%v{next(self.names)}", f"%v{next(self.names)}"
+        is_same, first, second = self.random.random() < 0.6, self.name(), self.name()
         pool, together = (same if is_same else same + others), together and is_same
         if self.random.random() < 0.5:
             self.lines.append(f"{first}, {second} = scf.if {self.condition(pool)} -> (i32, i32) {{")
             for end in "} else {", "}":
-                self.lines += [
-                    "scf.yield {}, {} : i32, i32".format(*self.arm(same, others, depth, together, is_same)),
-                    end,
-                ]
+                one, two = self.arm(same, others, depth, together, is_same)
+                self.lines += [f"scf.yield {one}, {two} : i32, i32", end]
         else:
-            start, (counter, one, two) = self.random.choice(pool), (f"%v{next(self.names)}" for _ in range(3))
+            start, (counter, one, two) = self.random.choice(pool), (self.name() for _ in range(3))
             start = self.binary("andi", start, 127)
             stop = self.add(start, self.binary("andi", self.random.choice(pool), 7))
             inits = f"iter_args({one} = {self.random.choice(pool)}, {two} = {self.random.choice(others)}) -> (i32, i32)"
@@ -117,9 +118,7 @@ class Kernel:
             )
         if kind == "shuffle" and self.size % 32 == 0:
             mode, by, width = self.random.choice(["xor", "idx"]), self.number(5), self.number(32)
-            self.lines.append(
-                f"{(name := f'%v{next(self.names)}')}, {name}_ok = gpu.shuffle {mode} {value}, {by}, {width} : i32"
-            )
+            self.lines.append(f"{(name := self.name())}, {name}_ok = gpu.shuffle {mode} {value}, {by}, {width} : i32")
             return name
         self.lines += [f"memref.store {value}, %tile[{self.index(self.lane)}] : {self.tile}", "gpu.barrier"]
         found = self.value(f"memref.load %tile[{self.index(self.random.choice(others), self.size)}] : {self.tile}")

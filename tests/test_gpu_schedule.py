@@ -153,6 +153,20 @@ def test_sums_of_products(plan, formula, extents, element, result):
     np.testing.assert_array_equal(found, np.einsum(formula, a.astype(c.dtype), b.astype(c.dtype)) + c)
 
 
+def test_the_least_workgroup_memory_holds_a_product_of_doubles(plan):
+    plan(memory=8192, threads=32)
+    a, b, c = (floats(*shape).astype(np.float64) for shape in ((19, 43), (43, 36), (19, 36)))
+    check(einsum("mk,kn->mn", {"m": 19, "k": 43, "n": 36}, "f64", "f64"), a, b, c)
+
+
+@pytest.mark.parametrize("formula", ["mn,mn->mn", "mk,kn->mn"])
+def test_accesses_wider_than_the_usual_tile(plan, formula):
+    plan(lanes=16, registers=32, units=1)
+    sizes = {loop: size for loop, size in {"m": 7, "k": 3, "n": 256}.items() if loop in formula}
+    shapes = [[sizes[loop] for loop in each] for each in formula.replace("->", ",").split(",")]
+    check(einsum(formula, sizes, "i8", "i8"), *((3 * floats(*shape)).astype(np.int8) for shape in shapes))
+
+
 def test_a_chain_of_three_ragged_products_is_one_kernel(plan):
     plan(units=1)
     x, square = "tensor<1001x27xf32>", "tensor<27x27xf32>"
@@ -178,7 +192,7 @@ def test_a_softmax_of_huge_products_sees_each_with_one_value():
     check(text, 1e6 * floats(4, 96), 1e6 * floats(96, 4).T.copy())
 
 
-def test_empty_and_mismatched_shapes(plan):
+def test_empty_and_mismatched_shapes():
     function = tierce.compile(MATMUL, BACKEND)
     with pytest.raises(tierce.Error, match="has size 5 in dimension 0"):
         function(floats(3, 4), floats(5, 2), floats(3, 2))
@@ -187,7 +201,7 @@ def test_empty_and_mismatched_shapes(plan):
         np.testing.assert_allclose(function(a, b, c), a @ b + c, rtol=1e-6, strict=True)
 
 
-def test_strict_fp_keeps_every_bit(plan):
+def test_strict_fp_keeps_every_bit():
     check(MATMUL, floats(9, 70), floats(70, 11), floats(9, 11), strict_fp=True)
     check(DOT.replace("LENGTH", "999"), floats(999), floats(999), floats(), strict_fp=True)
 
@@ -204,7 +218,7 @@ def test_a_split_sum_into_a_memref(plan, length):
     check(DOT.replace("LENGTH", length), floats(70001), floats(70001), np.array(3, np.float32))
 
 
-def test_strided_memrefs_that_start_inside_one_array(plan):
+def test_strided_memrefs_that_start_inside_one_array():
     view = "memref<?x?xf32, strided<[?, ?], offset: ?>>"
     text = f"""func.func @main(%x: {view}, %y: memref<8x16xf32>, %z: {view}) {{
       linalg.add ins(%x, %y : {view}, memref<8x16xf32>) outs(%z : {view})
@@ -233,7 +247,7 @@ GATHER = """func.func @main(%table: tensor<10x8xi32>, %rows: tensor<5xi64>, %by:
 }"""
 
 
-def test_checks_on_data_fail_in_the_kernel_and_the_next_call_works(plan):
+def test_checks_on_data_fail_in_the_kernel_and_the_next_call_works():
     function, table = tierce.compile(GATHER, BACKEND), np.arange(80, dtype=np.int32).reshape(10, 8)
     for row in (10, -1, 2**30):
         with pytest.raises(tierce.Error, match="out of bounds") as caught:
@@ -246,7 +260,7 @@ def test_checks_on_data_fail_in_the_kernel_and_the_next_call_works(plan):
     np.testing.assert_array_equal(function(table, rows, 2), table[rows] // 2)
 
 
-def test_a_loop_that_starts_from_a_tensor_which_it_also_reads(plan):
+def test_a_loop_that_starts_from_a_tensor_which_it_also_reads():
     text = """func.func @main(%x: tensor<64xf32>) -> tensor<64xf32> {
       %zero = arith.constant 0 : index
       %one = arith.constant 1 : index
@@ -263,7 +277,7 @@ def test_a_loop_that_starts_from_a_tensor_which_it_also_reads(plan):
 
 def test_a_device_must_be_described_sensibly():
     for facts in ("cores:4", "units:many", "threads:2"):
-        with pytest.raises(tierce.Error, match=r"expected NAME:NUMBER|at least 32 threads"):
+        with pytest.raises(tierce.Error, match=r"expected NAME:NUMBER|at least threads:32"):
             tierce.run_pipeline(tierce.parse(MATMUL), f"gpu-schedule{{device={facts}}}")
 
 

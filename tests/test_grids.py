@@ -10,12 +10,11 @@ import pytest
 
 import tierce
 from tests import test_ops_agree as ops
-from tests.kernels import Kernel
+from tests.kernels import PRIVATE, SHARED, Kernel
 from tierce import ir
 from tierce_gpu.testing import one_launch
 
 WAYS = {"spirv": ("spirv-cpu", None), "wave64": ("rocdl-cpu", "gfx90a"), "wave32": ("rocdl-cpu", "gfx1100")}
-SHARED, PRIVATE = "#gpu.address_space<workgroup>", "#gpu.address_space<private>"
 ROW = "memref<?xi32>"
 
 

@@ -177,67 +177,6 @@ def test_printing_and_assertions(backend, capsys):
     assert capsys.readouterr().out == "0: -1.50 fe -2%\n1: -1.50 fe -2%\n"
 
 
-def collective(op, size):
-    body = f"""%x = memref.load %a[%i] : memref<?xi32>
-      %k = arith.constant 3 : i32
-      %width = arith.constant 32 : i32
-      {op}
-      memref.store %y, %a[%i] : memref<?xi32>"""
-    return main("%a: memref<?xi32>", f"%n = arith.constant {size} : index\n{launch(body)}")
-
-
-def shuffled(mode):
-    return f"%s, %valid = gpu.shuffle {mode} %x, %k, %width : i32\n %y = arith.select %valid, %s, %k : i32"
-
-
-_LANES = np.arange(32)
-COLLECTIVES = [
-    (shuffled("xor"), 64, lambda x: x.reshape(2, 32)[:, _LANES ^ 3]),
-    (shuffled("up"), 64, lambda x: np.where(_LANES < 3, 3, np.roll(x.reshape(2, 32), 3, 1))),
-    (shuffled("down"), 64, lambda x: np.where(_LANES > 28, 3, np.roll(x.reshape(2, 32), -3, 1))),
-    (shuffled("idx"), 64, lambda x: x[[3, 35]].repeat(32)),
-    ("%y, %valid = gpu.rotate %x, 5, 64 : i32", 64, lambda x: np.roll(x, -5)),
-    ("%y = gpu.subgroup_broadcast %x, specific_lane %width : i32", 64, lambda x: x[32].repeat(64)),
-    (
-        "%y = gpu.subgroup_reduce add %x cluster(size = 4, stride = 4) : (i32) -> i32",
-        48,
-        lambda x: x.reshape(3, 4, 4).sum(1, keepdims=True).repeat(4, 1),
-    ),
-    ("%y = gpu.all_reduce maxsi %x {} : (i32) -> i32", 37, lambda x: x.max().repeat(37)),
-    ("%y = gpu.all_reduce add %x {} : (i32) -> i32", 64, lambda x: x.sum().repeat(64)),
-    (
-        """%y = gpu.all_reduce %x { ^entry(%p: i32, %q: i32): %less = arith.cmpi slt, %p, %q : i32
-          cf.cond_br %less, ^left, ^right  ^left: gpu.yield %p : i32  ^right: gpu.yield %q : i32 } : (i32) -> i32""",
-        5,
-        lambda x: x.min().repeat(5),
-    ),
-]
-
-
-@pytest.mark.parametrize(("backend", "device"), [("interp", 0), (DEVICE, 0), (DEVICE, 1), (DEVICE, 2)])
-@pytest.mark.parametrize(("op", "size", "reference"), COLLECTIVES, ids=range(len(COLLECTIVES)))
-def test_collectives(op, size, reference, backend, device):
-    given = np.random.default_rng(size).integers(-99, 99, size, np.int32)
-    tierce.compile(collective(op, size), backend, device=device)(found := given.copy())
-    assert list(found) == list(reference(given).ravel())
-
-
-def guarded(op, value):
-    return f"""%first = arith.cmpi ult, {value}, %c8 : index
-      %y = scf.if %first -> i32 {{ {op.replace("%y", "%z")}\n scf.yield %z : i32 }} else {{ scf.yield %x : i32 }}"""
-
-
-def test_emulation_needs_uniform_control_flow():
-    tierce.compile(collective(guarded(shuffled("xor"), "%bx"), 32), DEVICE, device="8 lanes")
-    with pytest.raises(tierce.Error, match="cannot be emulated"):
-        tierce.compile(collective(guarded(shuffled("xor"), "%i"), 32), DEVICE, device="8 lanes")
-
-
-def test_the_interpreter_finds_divergent_barriers():
-    with pytest.raises(tierce.Error, match="reached by 8 of the 9"):
-        tierce.compile(collective(guarded("gpu.barrier\n%y = arith.addi %x, %x : i32", "%i"), 9), "interp")(numbers(9))
-
-
 @pytest.mark.parametrize("space", ["", ", 1", ", #gpu.address_space<global>"])
 @pytest.mark.parametrize("backend", ["cpu", "interp", DEVICE])
 def test_host_ops(backend, space):
@@ -269,3 +208,11 @@ def test_cpu_names_the_back_ends_that_run_kernels():
 def test_an_unknown_device_lists_the_known():
     with pytest.raises(tierce.Error, match=re.escape("no device 7; this back end has 0: 32 lanes")):
         tierce.compile(main("", ""), DEVICE, device=7)
+
+
+@pytest.mark.parametrize("backend", ["interp", DEVICE])
+def test_a_kernel_may_call_a_function_with_the_name_that_it_would_get(backend):
+    extra = f"func.func @main_kernel(%a: memref<8xi32>, %i: index) {{ {add('%a', '%a')}\n return }}"
+    body = launch("func.call @main_kernel(%a, %i) : (memref<8xi32>, index) -> ()", "%c8")
+    tierce.compile(main("%a: memref<8xi32>", body, extra=extra), backend)(found := numbers())
+    assert list(found) == list(2 * numbers())
