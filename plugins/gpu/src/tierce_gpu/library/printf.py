@@ -9,7 +9,7 @@ from tierce import Error
 
 _Number = TypeVar("_Number", int, float)
 
-_CONVERSION = re.compile(r"%([-+ #0]*)(\d+|\*)?(?:\.(\d*|\*))?(hh|h|ll|l|j|z|t|L)?(.?)", re.DOTALL)
+_CONVERSION = re.compile(r"%([-+ #0]*)(\d+|\*)?(?:\.(\*|\d*))?(hh|h|ll|l|j|z|t|L)?(.?)", re.DOTALL)
 _BITS = {"hh": 8, "h": 16, None: 32}
 _SIGNED, _UNSIGNED, _FLOATING = "di", "uoxX", "fFeEgG"
 
