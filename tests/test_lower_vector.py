@@ -45,19 +45,11 @@ def check_op(op, *types):
         shape, element = split(type)
         place = f"%m{number}[{', '.join(['%z'] * len(shape))}]"
         op = op.replace(f"T{number}", f"vector<{type}>" if shape else element)
+        dialect, spelled = ("vector", f"memref<{type}>, vector<{type}>") if shape else ("memref", f"memref<{type}>")
         if number < len(types) - 1:
-            lines.append(
-                f"%{number} = vector.load {place} : memref<{type}>, vector<{type}>"
-                if shape
-                else f"%{number} = memref.load {place} : memref<{type}>"
-            )
+            lines.append(f"%{number} = {dialect}.load {place} : {spelled}")
         else:
-            lines += [
-                op,
-                f"vector.store %r, {place} : memref<{type}>, vector<{type}>"
-                if shape
-                else f"memref.store %r, {place} : memref<{type}>",
-            ]
+            lines += [op, f"{dialect}.store %r, {place} : {spelled}"]
     signature = ", ".join(f"%m{number}: memref<{type}>" for number, type in enumerate(types))
     random = np.random.default_rng(1)
     check(
@@ -204,3 +196,22 @@ def test_transfers_stay_in_bounds(results, shape, element, layout, with_mask):
         text,
         [[data(random, f"3x4x5x{element}"), data(random, type), data(random, mask_type), *start] for start in starts],
     )
+
+
+@pytest.mark.parametrize("element", ["i1", "i32"])
+@pytest.mark.parametrize("op", ["maskedload", "expandload"])
+def test_a_memref_of_rank_0_has_room_for_one_lane(op, element):
+    row = f"vector<4x{element}>"
+    function = tierce.compile(f"""func.func @main(%cell: memref<{element}>, %out: memref<4x{element}>, %count: index) {{
+      %z = arith.constant 0 : index
+      %mask = vector.create_mask %count : vector<4xi1>
+      %old = vector.load %out[%z] : memref<4x{element}>, {row}
+      %new = vector.{op} %cell[], %mask, %old : memref<{element}>, vector<4xi1>, {row} into {row}
+      vector.store %new, %out[%z] : memref<4x{element}>, {row}
+      return
+    }}""")
+    cell, out = np.ones((), DTYPES[element]), np.zeros(4, DTYPES[element])
+    function(cell, out, 1)
+    np.testing.assert_equal(out, [1, 0, 0, 0])
+    with pytest.raises(tierce.Error, match=r"out of bounds|moves 2 elements"):
+        function(cell, out, 2)

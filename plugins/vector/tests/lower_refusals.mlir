@@ -13,3 +13,11 @@ func.func @scalable(%v: vector<2x[4]xf32>) -> vector<[4]x2xf32> {
   %0 = vector.transpose %v, [1, 0] : vector<2x[4]xf32> to vector<[4]x2xf32>
   return %0 : vector<[4]x2xf32>
 }
+
+// -----
+
+func.func @mixed_scan(%v: vector<2x3xf32>, %start: vector<2xi32>) -> vector<2xi32> {
+  // expected-error @+1 {{different element types}}
+  %0:2 = vector.scan <add>, %v, %start {inclusive = true, reduction_dim = 1} : vector<2x3xf32>, vector<2xi32>
+  return %0#1 : vector<2xi32>
+}

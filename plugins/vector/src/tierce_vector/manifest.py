@@ -11,9 +11,9 @@ def tierce_dialects() -> list[Entry]:
 @hookimpl
 def tierce_extensions() -> list[Extension]:
     return [
-        Extension("fold", "vector", "tierce_vector.dialects.folds"),
-        Extension("canonicalize", "vector", "tierce_vector.dialects.canonical"),
-        Extension("destination", "vector", "tierce_vector.dialects.destinations"),
+        Extension("fold", "vector", "tierce_vector.dialects.vector.folds"),
+        Extension("canonicalize", "vector", "tierce_vector.dialects.vector.patterns"),
+        Extension("destination", "vector", "tierce_vector.dialects.vector.destinations"),
         Extension("checks", "vector", "tierce_vector.transforms.checks"),
         Extension("checks", "arith", "tierce_vector.transforms.checks"),
         Extension("plain-access", "affine", "tierce_vector.transforms.addressing"),

@@ -1,1 +1,1 @@
-"""The vector dialect, with its folds and canonical patterns."""
+"""The vector dialect, and in `queries` what can be told of its values."""

@@ -92,7 +92,8 @@ def uniform_mask(mask: ir.Value) -> bool | None:
         return False
     if mask.type.scalable and isinstance(mask.owner, vector.CreateMask):
         return None
-    return all(low is not None and low >= limit for (low, _), limit in zip(ranges, mask.type.shape or (1,))) or None
+    covers = all(low is not None and low >= limit for (low, _), limit in zip(ranges, mask.type.shape or (1,)))
+    return True if covers else None
 
 
 def proven_in_bounds(op: vector.Transfer) -> list[bool]:

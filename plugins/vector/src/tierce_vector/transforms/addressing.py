@@ -8,5 +8,7 @@ from tierce_vector.dialects import vector
 PlainAccess.register(affine.VectorLoad)(lambda op, indices: vector.Load(op.memref, indices, result=op.result.type))
 PlainAccess.register(affine.VectorStore)(lambda op, indices: vector.Store(op.value, op.memref, indices))
 
-Addressed.register(vector.Load, vector.MaskedLoad)(lambda op: Addressing("base", span=op.result.type.rank))
-Addressed.register(vector.Store, vector.MaskedStore)(lambda op: Addressing("base", span=op.value.type.rank))
+
+@Addressed.register(vector.Load, vector.Store, vector.MaskedLoad, vector.MaskedStore)
+def _addressing(op: vector.Access) -> Addressing:
+    return Addressing("base", span=op.vector_type.rank)

@@ -14,7 +14,7 @@ from tierce_vector.dialects import vector
 
 def _reads(op: ir.Operation, position: int, liveness: Liveness) -> bool:
     """A write needs the old elements unless it replaces them all."""
-    if not isinstance(op, vector.TransferWrite) or op.mask or isinstance(op.parent_op, vector.Mask):
+    if not isinstance(op, vector.TransferWrite) or op.mask or op.is_masked:
         return True
     written = op.value.type
     covers = op.has_minor_identity and not written.scalable and written.shape == op.base.type.shape

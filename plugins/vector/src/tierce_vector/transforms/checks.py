@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 
 from tierce import ir
 from tierce_std.dialects import arith, indexing, memref
-from tierce_std.dialects.mixed import Size, as_value, merge
+from tierce_std.dialects.mixed import Size, as_value
 from tierce_std.transforms.checks import DIVISIONS, Checker, Checks, Condition, check_division, may_fault
 from tierce_vector.dialects import vector
 
@@ -35,6 +35,7 @@ def _is_off(b: Checker, mask: ir.Value) -> ir.Value:
 
 
 def _check_lanes(b: Checker, positions: ir.Value, mask: ir.Value, size: Size, of: str) -> None:
+    """Check that each lane that is on has a position below `size`."""
     outside = b(arith.AndI(mask, b(arith.CmpI(positions, _splat(b, size, mask), "uge"))))
     culprit = _reduce(b, b(arith.Select(outside, positions, _splat(b, 0, mask))), "maxui")
     b.check(_is_off(b, outside), f"index {{}} is out of bounds for {of} of size {{}}", culprit, size)
@@ -91,36 +92,37 @@ def _check_box(
 
 @Checks.register(vector.Load, vector.Store, vector.MaskedLoad, vector.MaskedStore)
 def _contiguous(op: vector.Load | vector.Store | vector.MaskedLoad | vector.MaskedStore, b: Checker) -> None:
-    base, type = op.base.type, (op.value if isinstance(op, vector.Store | vector.MaskedStore) else op.result).type
-    lengths = [] if isinstance(base.element, ir.VectorType) else _lengths(b, type)
+    base, mask = op.base.type, getattr(op, "mask", None)
+    lengths = [] if isinstance(base.element, ir.VectorType) else _lengths(b, op.vector_type)
     if len(lengths) <= base.rank:
-        _check_box(
-            b, op.base, op.indices, dict(enumerate(lengths, base.rank - len(lengths))), getattr(op, "mask", None)
-        )
+        _check_box(b, op.base, op.indices, dict(enumerate(lengths, base.rank - len(lengths))), mask)
+    elif mask and len(lengths) == 1:  # any more rows than the memref has dimensions, the lowering refuses
+        _check_lanes(b, _coordinates(b, mask.type, 0), mask, 1, "a base")
 
 
 @Checks.register(vector.TransferRead, vector.TransferWrite)
 def _transfer(op: vector.TransferRead | vector.TransferWrite, b: Checker) -> None:
-    wrapper = op.parent_op if isinstance(op.parent_op, vector.Mask) else None
+    wrapper = vector.enclosing_mask(op)
     with b.before(wrapper or op):
         along = zip(op.base_dims, _lengths(b, op.vector_type), strict=False)
         lengths = {dim: length for dim, length in along if dim is not None}
-        clipped = [
-            dim for dim, inside in zip(op.base_dims, op.in_bounds, strict=True) if dim is not None and not inside
-        ]
+        flags = zip(op.base_dims, op.in_bounds, strict=True)
+        clipped = [dim for dim, inside in flags if dim is not None and not inside]
         _check_box(b, op.base, op.indices, lengths, wrapper.mask if wrapper else op.mask, clipped)
 
 
 @Checks.register(vector.ExpandLoad, vector.CompressStore)
 def _compacted(op: vector.ExpandLoad | vector.CompressStore, b: Checker) -> None:
     count = _reduce(b, b(arith.Select(op.mask, _splat(b, 1, op.mask), _splat(b, 0, op.mask))), "add")
+    if not op.indices:
+        b.check(b.at_most(count, 1), "moves {} elements of a memref that has one", count)
     for position, first in enumerate(op.indices):
         b.check_range(op.base, position, first, count if position == len(op.indices) - 1 else 1, b.equal(count, 0))
 
 
 @Checks.register(vector.Gather, vector.Scatter)
 def _scattered(op: vector.Gather | vector.Scatter, b: Checker) -> None:
-    wrapper = op.parent_op if isinstance(op.parent_op, vector.Mask) else None
+    wrapper = vector.enclosing_mask(op)
     with b.before(wrapper or op):
         mask = b(arith.AndI(op.mask, wrapper.mask)) if wrapper else op.mask
         type, sizes, steps = op.base.type, indexing.sizes_of(b, op.base), op.indices
@@ -142,10 +144,7 @@ def _scattered(op: vector.Gather | vector.Scatter, b: Checker) -> None:
 @Checks.register(vector.Extract, vector.Insert)
 def _position(op: vector.Extract | vector.Insert, b: Checker) -> None:
     if op.dynamic_position:
-        lengths = _lengths(b, (op.source if isinstance(op, vector.Extract) else op.dest).type)
-        for dim, (index, length) in enumerate(
-            zip(merge(op.static_position, op.dynamic_position), lengths, strict=False)
-        ):
+        for dim, (index, length) in enumerate(zip(op.position, _lengths(b, op.whole_type), strict=False)):
             if not isinstance(index, int):
                 message = f"position {{}} is out of bounds for dimension {dim} of size {{}}"
                 b.check(b.within(index, length), message, index, length)

@@ -5,8 +5,9 @@ from functools import cache
 from tierce import ir
 from tierce.rewrite import Pattern, Rewriter, constant_int
 from tierce_std.dialects import arith, mixed
-from tierce_vector.dialects import canonical, vector
+from tierce_vector.dialects import vector
 from tierce_vector.dialects.queries import Position, mask_sizes, positions, uniform_mask
+from tierce_vector.dialects.vector import patterns as canonical
 from tierce_vector.transforms.rows import Replacement, assemble, intersect, lowering, row_type
 
 
@@ -17,7 +18,7 @@ def _mask(op: vector.CreateMask | vector.ConstantMask, b: Rewriter) -> Replaceme
         return arith.constant(b, uniform, type)
     known = [size for size in map(constant_int, sizes) if size is not None]
     if len(known) == len(sizes):
-        bits = [all(map(int.__lt__, position, known)) for position in positions(type.shape)]
+        bits = [all(index < size for index, size in zip(position, known)) for position in positions(type.shape)]
         return arith.constant(b, ir.DenseElementsAttr.of(type, bits), type)
     if type.rank <= 1:
         return None

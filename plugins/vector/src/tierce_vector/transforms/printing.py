@@ -6,16 +6,15 @@ from tierce import ir
 from tierce.rewrite import Builder, Rewriter
 from tierce_std.dialects import arith, mixed, scf
 from tierce_vector.dialects import vector
-from tierce_vector.transforms.memory import guarded
+from tierce_vector.transforms.lanes import guarded
+from tierce_vector.transforms.memory import padded_width
 from tierce_vector.transforms.rows import Replacement, lowering
 
 
 def _whole_bytes(b: Builder, value: ir.Value) -> ir.Value:
     """Targets pick an element at a run-time position through memory, which needs a width they can address."""
     type, element = value.type, value.type.element
-    if not isinstance(element, ir.IntegerType) or element.width == (
-        width := max(8, 1 << (element.width - 1).bit_length())
-    ):
+    if not isinstance(element, ir.IntegerType) or element.width == (width := padded_width(element.width)):
         return value
     extend = arith.ExtUI if element.width == 1 or element.signedness == "u" else arith.ExtSI
     signless = b(vector.BitCast(value, type.with_element(ir.IntegerType(element.width))))

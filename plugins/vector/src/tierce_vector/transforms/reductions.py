@@ -57,6 +57,7 @@ def _rows_along(b: Builder, indexed: Indexed, lane: int, width: int) -> Callable
 
 
 def _neutralize(b: Builder, kind: str, row: ir.Value, mask: ir.Value | None) -> ir.Value:
+    """A row in which the lanes that are masked off cannot change a reduction."""
     if mask is None:
         return row
     element = row.type.element
@@ -107,10 +108,12 @@ class _Accumulation:
         fuses = self.kind == "add" and len(self.factors) == 2 and isinstance(acc.type.element, ir.FloatType)
         for step in self.points(self.reduced):
             for point in points:
-                (factors, mask), old = rows(point | step), sums[position := tuple(point.values())]
-                new = (
-                    b(vector.FMA(*factors, old)) if fuses else vector.combine(b, self.kind, old, self.product(factors))
-                )
+                position = tuple(point.values())
+                (factors, mask), old = rows(point | step), sums[position]
+                if fuses:
+                    new = b(vector.FMA(*factors, old))
+                else:
+                    new = vector.combine(b, self.kind, old, self.product(factors))
                 sums[position] = b(arith.Select(mask, new, old)) if mask else new
         return transposed(b, assemble(b, acc.type, sums.__getitem__), inverse(order))
 
@@ -160,6 +163,8 @@ def _masked_reduction(op: vector.Reduction, b: Rewriter) -> Replacement:
 def _scan(op: vector.Scan, b: Rewriter) -> Replacement:
     """As upstream, an inclusive scan ignores its initial value, and the second result is the last slice."""
     type, dim = op.source.type, op.reduction_dim
+    if op.initial_value.type.element is not type.element:  # as upstream's does, the verifier lets this pass
+        raise op.error("cannot be lowered: its source and its initial value have different element types")
     order = [dim, *(i for i in range(type.rank) if i != dim)]
     source = transposed(b, op.source, order)
     steps: list[Position] = positions(type.shape[dim : dim + 1])

@@ -5,9 +5,9 @@ from typing import Any
 
 from tierce import ir
 from tierce.rewrite import Builder, Pattern, Rewriter
-from tierce_std.dialects import arith, indexing, mixed, ub
+from tierce_std.dialects import arith, mixed, ub
 from tierce_vector.dialects import vector
-from tierce_vector.dialects.queries import Position, extract, positions, uniform_mask
+from tierce_vector.dialects.queries import Position, extract, flat_index, positions, uniform_mask
 
 Lane = tuple[ir.Value, int]
 """One element of a 1-D vector."""
@@ -29,7 +29,7 @@ def lowering(*roots: type[ir.Operation]) -> Callable[[Callable[[Any, Rewriter], 
         def apply(op: ir.Operation, rewriter: Rewriter) -> None:
             if is_scalable(op):
                 return
-            whole = holder if isinstance(holder := op.parent_op, vector.Mask) else op
+            whole = vector.enclosing_mask(op) or op
             rewriter.block, rewriter.anchor = whole.parent, whole
             if (new := function(op, rewriter)) is not None:
                 rewriter.replace(whole, new)
@@ -41,8 +41,8 @@ def lowering(*roots: type[ir.Operation]) -> Callable[[Callable[[Any, Rewriter], 
 
 def mask_of(op: ir.Operation) -> ir.Value | None:
     """The mask of the `vector.mask` round an op, unless it is all true."""
-    holder = op.parent_op
-    return holder.mask if isinstance(holder, vector.Mask) and not uniform_mask(holder.mask) else None
+    holder = vector.enclosing_mask(op)
+    return holder.mask if holder and not uniform_mask(holder.mask) else None
 
 
 def intersect(b: Builder, *masks: ir.Value | None) -> ir.Value | None:
@@ -70,6 +70,11 @@ def assemble(b: Builder, type: ir.VectorType, row: Callable[[Position], ir.Value
     for position in positions(type.shape[:-1]):
         whole = b.insert(vector.Insert(row(position), whole, (), position)).result
     return whole
+
+
+def operand_rows(b: Builder, op: ir.Operation, position: Position) -> list[ir.Value]:
+    """The row of each of an op's vector operands at a position, and its other operands as they are."""
+    return [extract(b, value, position) if vector.shape_of(value.type) else value for value in op.operands]
 
 
 def from_scalars(b: Builder, type: ir.Type, scalars: Sequence[ir.Value]) -> ir.Value:
@@ -125,10 +130,15 @@ def _widen(b: Builder, row: ir.Value, width: int) -> ir.Value:
 def from_lanes(b: Builder, type: ir.VectorType, lanes: Sequence[Lane]) -> ir.Value:
     """The vector of `type` that has these lanes in row-major order."""
     if not type.rank:
-        return b(vector.Broadcast(extract(b, lanes[0][0], lanes[0][1:]), type))
+        ((source, lane),) = lanes
+        return b(vector.Broadcast(extract(b, source, (lane,)), type))
     width = type.shape[-1]
-    starts = iter(range(0, len(lanes), width))
-    return assemble(b, type, lambda _: pick(b, lanes[(start := next(starts)) : start + width]))
+
+    def row(position: Position) -> ir.Value:
+        start = flat_index(position, type.shape)
+        return pick(b, lanes[start : start + width])
+
+    return assemble(b, type, row)
 
 
 def transposed(b: Builder, value: ir.Value, permutation: Sequence[int]) -> ir.Value:
@@ -141,8 +151,3 @@ def inverse(permutation: Sequence[int]) -> list[int]:
 
 def shifted(b: Builder, index: ir.Value, offset: mixed.Size) -> ir.Value:
     return index if offset == 0 else b(arith.AddI(index, mixed.as_value(b, offset)))
-
-
-def may_be_negative(index: ir.Value) -> bool:
-    low, _ = indexing.bounds(index)
-    return low is None or low < 0

@@ -6,8 +6,9 @@ from functools import cache
 from tierce import ir
 from tierce.dialect import Elementwise
 from tierce.rewrite import Builder, Pattern, Rewriter
-from tierce_vector.dialects import canonical, vector
+from tierce_vector.dialects import vector
 from tierce_vector.dialects.queries import Position, extract, flat_index, positions
+from tierce_vector.dialects.vector import patterns as canonical
 from tierce_vector.transforms.rows import (
     Lane,
     Replacement,
@@ -17,6 +18,7 @@ from tierce_vector.transforms.rows import (
     from_scalars,
     inverse,
     lowering,
+    operand_rows,
     pick,
     poison,
     row_type,
@@ -37,9 +39,10 @@ def _broadcast(op: vector.Broadcast, b: Rewriter) -> Replacement:
 
     @cache
     def source_row(position: Position) -> ir.Value:
-        if shape[-1:] == type.shape[-1:] != ():
+        if shape and shape[-1:] == type.shape[-1:]:
             return extract(b, op.source, position)
-        return b(vector.Broadcast(extract(b, op.source, position + (0,) * bool(shape)), row_type(type)))
+        element = extract(b, op.source, (*position, 0) if shape else position)
+        return b(vector.Broadcast(element, row_type(type)))
 
     def row(position: Position) -> ir.Value:
         kept = position[type.rank - len(shape) :]
@@ -53,7 +56,7 @@ def _shape_cast(op: vector.ShapeCast, b: Rewriter) -> Replacement:
     return from_lanes(b, op.result.type, Rows(b, op.source).lanes())
 
 
-def transpose_rows(b: Builder, rows: Sequence[ir.Value]) -> list[list[Lane]]:
+def _transpose_rows(b: Builder, rows: Sequence[ir.Value]) -> list[list[Lane]]:
     """The columns of a 2-D tile.
 
     Riffling the two halves of the tile doubles each element's row-major number, modulo the last. With 2^k rows,
@@ -94,7 +97,7 @@ def _transpose(op: vector.Transpose, b: Rewriter) -> Replacement:
 
     @cache
     def columns(before: Position, after: Position) -> list[list[Lane]]:
-        return transpose_rows(b, [rows[(*before, index, *after)] for index in range(type.shape[-1])])
+        return _transpose_rows(b, [rows[(*before, index, *after)] for index in range(type.shape[-1])])
 
     def row(position: Position) -> ir.Value:
         origin = tuple((*position, 0)[i] for i in back)
@@ -177,7 +180,7 @@ def _row_by_row(op: ir.Operation, b: Rewriter) -> Replacement:
         return None
     results, types = [poison(b, value.type) for value in op.results], [row_type(value.type) for value in op.results]
     for position in positions(shape[:-1]):
-        operands = [extract(b, value, position) if vector.shape_of(value.type) else value for value in op.operands]
+        operands = operand_rows(b, op, position)
         rows = b.values(op.create(operands, types, dict(op.attributes)))
         results = [b(vector.Insert.build(row, whole, position)) for row, whole in zip(rows, results)]
     return results

@@ -10,7 +10,7 @@ from tierce_vector.dialects import vector
 
 
 def _can_move(op: vector.Transfer, piece: tensor.Slice) -> bool:
-    plain = not isinstance(op.parent_op, vector.Mask) and not isinstance(piece.whole_type.element, ir.VectorType)
+    plain = not op.is_masked and not isinstance(piece.whole_type.element, ir.VectorType)
     return plain and all(op.in_bounds) and set(piece.static_strides) <= {1}
 
 

@@ -12,7 +12,8 @@ from tierce.rewrite import Builder, Rewriter
 from tierce_std.dialects import arith, indexing, memref, mixed
 from tierce_vector.dialects import vector
 from tierce_vector.dialects.queries import Position, extract, positions, proven_in_bounds
-from tierce_vector.transforms.memory import along, guarded, is_contiguous, load_lanes, store_lanes
+from tierce_vector.transforms.lanes import along, guarded, load_lanes, store_lanes
+from tierce_vector.transforms.memory import is_contiguous
 from tierce_vector.transforms.rows import (
     Replacement,
     assemble,
@@ -20,7 +21,6 @@ from tierce_vector.transforms.rows import (
     inverse,
     lowering,
     mask_of,
-    may_be_negative,
     poison,
     row_type,
     shifted,
@@ -74,7 +74,8 @@ class _Window:
         if self._columns is None and dim in self.limits:
             start, type = self.op.indices[dim], ir.VectorType((self.shape[-1],), ir.i1)
             self._columns = b(vector.CreateMask([b(arith.SubI(self.limits[dim], start))], type))
-            if may_be_negative(start):
+            low, _ = indexing.bounds(start)
+            if low is None or low < 0:
                 early = b(vector.CreateMask([b(arith.SubI(mixed.as_value(b, 0), start))], type))
                 self._columns = intersect(b, self._columns, b(arith.XOrI(early, arith.constant(b, 1, type))))
         return self._columns
@@ -96,6 +97,7 @@ class _Window:
         return bool(self.dims) and not isinstance(self.element, ir.VectorType)
 
     def element_at(self, position: Position) -> tuple[list[ir.Value], ir.Value | None]:
+        """Where one element of the memref lies, and whether it moves unless it must."""
         indices, inside = self.locate(position)
         return indices, intersect(self.b, inside, extract(self.b, self.mask, position or (0,)) if self.mask else None)
 
@@ -161,7 +163,7 @@ def _read(op: vector.TransferRead, b: Rewriter) -> Replacement:
     window = _Window(b, op)
     read = (_read_rows if window.has_rows else _read_elements)(b, op, window)
     value = window.in_vector_order(read, op.vector_type.element)
-    if isinstance(holder := op.parent_op, vector.Mask) and holder.passthru:
+    if (holder := vector.enclosing_mask(op)) and holder.passthru:
         return b(arith.Select(window.in_vector_order(holder.mask, ir.i1), value, holder.passthru))
     return value
 

@@ -34,6 +34,7 @@ from tierce_vector.dialects.vector.base import (
     dialect,
     dims_of,
     from_dims,
+    mask_for,
     shape_of,
     vector_or_scalar,
 )
@@ -64,8 +65,8 @@ class Contraction(Maskable):
         found: dict[int, Dim] = {}
         for positions, value in zip(self.positions()[:2], self.operands):
             for position, dim in zip(positions, dims_of(value.type)):
-                if found.setdefault(position, dim)[0] != dim[0]:
-                    raise self.error(f"gives iterator {position} the sizes {found[position][0]} and {dim[0]}")
+                if found.setdefault(position, dim).size != dim.size:
+                    raise self.error(f"gives iterator {position} the sizes {found[position].size} and {dim.size}")
         return found
 
     def mask_type(self) -> ir.VectorType:
@@ -83,10 +84,8 @@ class Contraction(Maskable):
         extents = self.extents()
         if len(extents) != len(self.iterator_types):
             raise self.error("expected every iterator to index a dimension of lhs or rhs")
-        is_vector = isinstance(self.acc.type, ir.VectorType)
-        if is_vector == (len(contracted) == len(extents)) or shape_of(self.acc.type) != tuple(
-            extents[i][0] for i in acc
-        ):
+        is_vector, should_be_vector = isinstance(self.acc.type, ir.VectorType), len(contracted) < len(extents)
+        if is_vector != should_be_vector or shape_of(self.acc.type) != tuple(extents[i].size for i in acc):
             raise self.error(f"has an accumulator and result of type {self.acc.type}, whose shape the maps do not give")
         check_kind(self, self.kind, self.acc.type)
 
@@ -145,7 +144,7 @@ class OuterProduct(Maskable):
         return [from_dims(dims_of(self.lhs.type) + dims_of(self.rhs.type), self.lhs.type.element)]
 
     def mask_type(self) -> ir.VectorType:
-        return from_dims(dims_of(self.result.type), ir.i1)
+        return mask_for(self.result.type)
 
     def verify(self) -> None:
         check_same_element(self, self.lhs, self.rhs, self.result)
@@ -198,7 +197,7 @@ class Reduction(Maskable):
         return [self.vector.type.element]
 
     def mask_type(self) -> ir.VectorType:
-        return from_dims(dims_of(self.vector.type), ir.i1)
+        return mask_for(self.vector.type)
 
     def verify(self) -> None:
         if self.vector.type.rank > 1:
@@ -223,7 +222,7 @@ class MultiDimReduction(Maskable):
         return [vector_or_scalar(kept, self.source.type.element)]
 
     def mask_type(self) -> ir.VectorType:
-        return from_dims(dims_of(self.source.type), ir.i1)
+        return mask_for(self.source.type)
 
 
 @dialect.op(

@@ -1,6 +1,7 @@
 """The dialect object, and the attributes, constraints and helpers on vector types that its ops share."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from tierce import ir
 from tierce.dialect import Constraint, Dialect, container_of
@@ -20,8 +21,12 @@ FixedVector = Constraint("fixed-length vector", lambda type: AnyVector[type] and
 BoolVector = container_of(AnyVector, ir.i1)
 MaskVector = container_of(RankedVector, ir.i1)
 
-Dim = tuple[int, bool]
-"""A dimension's size, and whether it is scalable."""
+
+class Dim(NamedTuple):
+    """One dimension of a vector."""
+
+    size: int
+    scalable: bool = False
 
 
 def shape_of(type: ir.Type) -> tuple[int, ...]:
@@ -32,13 +37,18 @@ def shape_of(type: ir.Type) -> tuple[int, ...]:
 def dims_of(type: ir.Type) -> list[Dim]:
     if not isinstance(type, ir.VectorType):
         return []
-    return [(size, position in type.scalable) for position, size in enumerate(type.shape)]
+    return [Dim(size, position in type.scalable) for position, size in enumerate(type.shape)]
 
 
 def from_dims(dims: Iterable[Dim], element: ir.Type) -> ir.VectorType:
     dims = list(dims)
-    scalable = tuple(position for position, (_, is_scalable) in enumerate(dims) if is_scalable)
-    return ir.VectorType(tuple(size for size, _ in dims), element, scalable)
+    scalable = tuple(position for position, dim in enumerate(dims) if dim.scalable)
+    return ir.VectorType(tuple(dim.size for dim in dims), element, scalable)
+
+
+def mask_for(type: ir.Type) -> ir.VectorType:
+    """The type of a mask with a lane for each of a vector's."""
+    return from_dims(dims_of(type), ir.i1)
 
 
 def vector_or_scalar(dims: Iterable[Dim], element: ir.Type) -> ir.Type:

@@ -41,6 +41,8 @@ _Integers = array_of(I64)
 
 
 class _Positioned(ir.Operation):
+    """The base of the ops that name a position in the leading dimensions of a vector."""
+
     dynamic_position: Sequence[ir.Value]
     static_position: tuple[int, ...]
 
@@ -48,8 +50,13 @@ class _Positioned(ir.Operation):
     def position(self) -> list[Size]:
         return mixed.merge(self.static_position, self.dynamic_position)
 
-    def _verify_position(self, whole: ir.VectorType, part: ir.Type) -> None:
-        static = self.static_position
+    @property
+    def whole_type(self) -> ir.VectorType:
+        """The type that the position indexes into."""
+        raise NotImplementedError
+
+    def _verify_position(self, part: ir.Type) -> None:
+        whole, static = self.whole_type, self.static_position
         if static.count(ir.DYNAMIC) != len(self.dynamic_position):
             raise self.error("has a mismatch between its dynamic and static positions")
         if len(static) > whole.rank:
@@ -79,14 +86,18 @@ class Extract(_Positioned):
         return cls(source, *mixed.split(position), part_type(source.type, len(position)))
 
     @property
+    def whole_type(self) -> ir.VectorType:
+        type: ir.VectorType = self.source.type
+        return type
+
+    @property
     def wraps_scalar(self) -> bool:
         """Whether it gives an element as a vector of one, which MLIR allows."""
         whole, part = self.source.type, self.result.type
         return len(self.static_position) == whole.rank and part is ir.VectorType((1,), whole.element)
 
     def verify(self) -> None:
-        whole = self.source.type
-        self._verify_position(whole, whole.element if self.wraps_scalar else self.result.type)
+        self._verify_position(self.source.type.element if self.wraps_scalar else self.result.type)
 
 
 @dialect.op(
@@ -106,8 +117,13 @@ class Insert(_Positioned):
     def build(cls, value: ir.Value, dest: ir.Value, position: Sequence[Size]) -> Self:
         return cls(value, dest, *mixed.split(position))
 
+    @property
+    def whole_type(self) -> ir.VectorType:
+        type: ir.VectorType = self.dest.type
+        return type
+
     def verify(self) -> None:
-        self._verify_position(self.dest.type, self.value.type)
+        self._verify_position(self.value.type)
 
 
 def _verify_slice(
@@ -165,7 +181,7 @@ class InsertStridedSlice(ir.Operation):
             raise self.error("expected a stride for each dimension of the source")
         if (leading := whole.rank - part.rank) < 0:
             raise self.error("expected the source's rank to be no greater than the destination's")
-        if [flag for _, flag in dims_of(part)] != [flag for _, flag in dims_of(whole)[leading:]]:
+        if [dim.scalable for dim in dims_of(part)] != [dim.scalable for dim in dims_of(whole)[leading:]]:
             raise self.error("expected the same dimensions to be scalable in the source and the destination")
         _verify_slice(self, whole, (1,) * leading + part.shape, leading)
 

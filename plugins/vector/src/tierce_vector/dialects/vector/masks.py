@@ -24,7 +24,7 @@ from tierce.dialect import (
     variadic_operand,
     variadic_result,
 )
-from tierce_vector.dialects.vector.base import BoolVector, Maskable, MaskVector, dialect, dims_of
+from tierce_vector.dialects.vector.base import BoolVector, Dim, Maskable, MaskVector, dialect, dims_of
 from tierce_vector.dialects.vector.transfers import TransferRead
 
 
@@ -52,7 +52,7 @@ class ConstantMask(ir.Operation):
     def verify(self) -> None:
         sizes = self.mask_dim_sizes
         _check_count(self, len(sizes))
-        for size, (limit, scalable) in zip(sizes, dims_of(self.result.type) or [(1, False)]):
+        for size, (limit, scalable) in zip(sizes, dims_of(self.result.type) or [Dim(1)]):
             if not 0 <= size <= limit:
                 raise self.error(f"has the size {size}, which is out of bounds for a dimension of {limit}")
             if scalable and size not in (0, limit):
@@ -132,3 +132,9 @@ class Mask(ir.Operation):
         inner.print(printer)
         types = printer.arrow_types([value.type for value in self.results])
         printer.write(f" }}{printer.attribute_dict(self)} : {printer.show(self.mask.type)}{types}")
+
+
+def enclosing_mask(op: ir.Operation) -> Mask | None:
+    """The `vector.mask` that wraps an op."""
+    holder = op.parent_op
+    return holder if isinstance(holder, Mask) else None

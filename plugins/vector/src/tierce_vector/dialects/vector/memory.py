@@ -1,4 +1,4 @@
-"""The ops that load, store and print vectors, bar transfers."""
+"""The ops that load and store vectors, and the bases that they share with transfers."""
 
 from __future__ import annotations
 
@@ -9,17 +9,14 @@ from tierce.dialect import (
     I64,
     Bool,
     Constraint,
-    Printer,
     Pure,
     RankedMemRef,
     RankedTensor,
-    String,
     any_of,
     attribute,
     container_of,
     operand,
     optional_attribute,
-    optional_operand,
     optional_result,
     result,
     template,
@@ -31,59 +28,91 @@ from tierce_vector.dialects.vector.base import (
     FixedVector,
     Maskable,
     MaskVector,
-    Punctuation,
     RankedVector,
     dialect,
-    dims_of,
-    from_dims,
+    mask_for,
     shape_of,
 )
 
 Buffer = any_of(RankedMemRef, RankedTensor)
-_Alignment = I64.where("that is a positive power of two", lambda value: value > 0 and not value & (value - 1))
+_Alignment = I64.where("that is a positive power of two", lambda value: value > 0 and value.bit_count() == 1)
 _Positions = container_of(RankedVector, any_of(ir.IntegerType, ir.index))
 _StaticMemRef = Constraint("statically shaped memref", lambda type: RankedMemRef[type] and type.is_static)
 
 
-def check_indices(op: ir.Operation, base: ir.Value, indices: Sequence[ir.Value]) -> None:
-    if len(indices) != base.type.rank:
-        raise op.error(f"requires {base.type.rank} indices, but has {len(indices)}")
+class Access(ir.Operation):
+    """The base of the ops that move a vector from or to `base`, a memref or for some also a tensor."""
+
+    base: ir.Value
+
+    @property
+    def vector_type(self) -> ir.VectorType:
+        raise NotImplementedError
 
 
-def check_written(op: ir.Operation, base: ir.Value) -> None:
+class Read(Access):
+    """An access that gives the vector."""
+
+    @property
+    def vector_type(self) -> ir.VectorType:
+        type: ir.VectorType = self.result.type
+        return type
+
+
+class Write(Access):
+    """An access that takes the vector, as `value`."""
+
+    value: ir.Value
+
+    @property
+    def vector_type(self) -> ir.VectorType:
+        type: ir.VectorType = self.value.type
+        return type
+
+
+Effects.register(Read)(lambda op: [Effect("read", op.base)] if isinstance(op.base.type, ir.MemRefType) else [])
+Effects.register(Write)(lambda op: [Effect("write", op.base)] if isinstance(op.base.type, ir.MemRefType) else [])
+
+
+def check_indices(op: Access, indices: Sequence[ir.Value]) -> None:
+    if len(indices) != op.base.type.rank:
+        raise op.error(f"requires {op.base.type.rank} indices, but has {len(indices)}")
+
+
+def check_written(op: Write) -> None:
     """A write to a tensor gives the new tensor; one to a memref gives nothing."""
-    expected = [base.type] if isinstance(base.type, ir.TensorType) else []
+    base = op.base.type
+    expected = [base] if isinstance(base, ir.TensorType) else []
     if [value.type for value in op.results] != expected:
-        raise op.error(f"expected {'a result of that type' if expected else 'no result'} for a base of {base.type}")
+        raise op.error(f"expected {'a result of that type' if expected else 'no result'} for a base of {base}")
 
 
-def _check_element(op: ir.Operation, base: ir.Value, vector: ir.Value) -> None:
-    if base.type.element is not vector.type.element:
-        raise op.error(f"expected {base.type} and {vector.type} to have the same element type")
+def _check_element(op: Access) -> None:
+    if op.base.type.element is not op.vector_type.element:
+        raise op.error(f"expected {op.base.type} and {op.vector_type} to have the same element type")
 
 
-def _check_contiguous(op: Load | Store, vector: ir.Value) -> None:
-    base, type = op.base.type, vector.type
+def _check_contiguous(op: Load | Store) -> None:
+    base, type = op.base.type, op.vector_type
     layout = base.strided()
     if (type.size > 1 or type.scalable) and (layout is None or layout.strides[-1:] not in ((), (1,))):
         raise op.error("requires the last dimension of the memref to have unit stride")
     if base.rank < type.rank:
         raise op.error("has a memref of lower rank than its vector")
     if not isinstance(base.element, ir.VectorType):
-        _check_element(op, op.base, vector)
+        _check_element(op)
     elif base.element is not type:
         raise op.error(f"expected the vector to have the memref's element type, {base.element}")
-    check_indices(op, op.base, op.indices)
+    check_indices(op, op.indices)
 
 
-def _check_masked(op: ir.Operation, base: ir.Value, indices: Sequence[ir.Value], *vectors: ir.Value) -> None:
-    """`vectors` are the data, then the mask and any other vector with a lane for each element."""
-    data, *others = vectors
-    _check_element(op, base, data)
-    check_indices(op, base, indices)
-    for other in others:
-        if other.type.shape != data.type.shape:
-            raise op.error(f"expected {other.type} and {data.type} to have the same shape")
+def _check_masked(op: Access, indices: Sequence[ir.Value], *per_lane: ir.Value) -> None:
+    """`per_lane` are the mask and any other vector with a lane for each element."""
+    _check_element(op)
+    check_indices(op, indices)
+    for other in per_lane:
+        if other.type.shape != op.vector_type.shape:
+            raise op.error(f"expected {other.type} and {op.vector_type} to have the same shape")
 
 
 def _check_pass_thru(op: MaskedRead | Gather) -> None:
@@ -92,7 +121,7 @@ def _check_pass_thru(op: MaskedRead | Gather) -> None:
 
 
 @dialect.op(format="$base `[` $indices `]` attr-dict `:` type($base) `,` type($result)")
-class Load(ir.Operation):
+class Load(Read):
     """Reads a vector whose rows are contiguous in a memref."""
 
     base, indices = operand(RankedMemRef), variadic_operand(ir.index)
@@ -100,25 +129,25 @@ class Load(ir.Operation):
     result = result(AnyVector)
 
     def verify(self) -> None:
-        _check_contiguous(self, self.result)
+        _check_contiguous(self)
 
 
 @dialect.op(format="$value `,` $base `[` $indices `]` attr-dict `:` type($base) `,` type($value)")
-class Store(ir.Operation):
+class Store(Write):
     """Writes a vector whose rows are contiguous in a memref."""
 
     value, base, indices = operand(AnyVector), operand(RankedMemRef), variadic_operand(ir.index)
     nontemporal, alignment = attribute(Bool, default=False), optional_attribute(_Alignment)
 
     def verify(self) -> None:
-        _check_contiguous(self, self.value)
+        _check_contiguous(self)
 
 
 @template(
     format="""$base `[` $indices `]` `,` $mask `,` $pass_thru attr-dict
         `:` type($base) `,` type($mask) `,` type($pass_thru) `into` type($result)"""
 )
-class MaskedRead(ir.Operation):
+class MaskedRead(Read):
     """A load that reads nothing for the lanes whose mask is false, which come from `pass_thru`."""
 
     base, indices = operand(RankedMemRef), variadic_operand(ir.index)
@@ -127,14 +156,14 @@ class MaskedRead(ir.Operation):
     result = result(RankedVector)
 
     def verify(self) -> None:
-        _check_masked(self, self.base, self.indices, self.result, self.mask)
+        _check_masked(self, self.indices, self.mask)
         _check_pass_thru(self)
 
 
 @template(
     format="$base `[` $indices `]` `,` $mask `,` $value attr-dict `:` type($base) `,` type($mask) `,` type($value)"
 )
-class MaskedWrite(ir.Operation):
+class MaskedWrite(Write):
     """A store that writes nothing for the lanes whose mask is false."""
 
     base, indices = operand(RankedMemRef), variadic_operand(ir.index)
@@ -142,7 +171,7 @@ class MaskedWrite(ir.Operation):
     alignment = optional_attribute(_Alignment)
 
     def verify(self) -> None:
-        _check_masked(self, self.base, self.indices, self.value, self.mask)
+        _check_masked(self, self.indices, self.mask)
 
 
 def _check_fixed(op: ExpandLoad | CompressStore) -> None:
@@ -182,7 +211,7 @@ class CompressStore(MaskedWrite):
     format="""$base `[` $offsets `]` `[` $indices `]` `,` $mask `,` $pass_thru attr-dict
         `:` type($base) `,` type($indices) `,` type($mask) `,` type($pass_thru) `into` type($result)"""
 )
-class Gather(Maskable):
+class Gather(Read, Maskable):
     """Reads, for each lane whose mask is true, the element that lies `indices` past the one at `offsets`."""
 
     base, offsets, indices = operand(Buffer), variadic_operand(ir.index), operand(_Positions)
@@ -191,10 +220,10 @@ class Gather(Maskable):
     result = result(RankedVector)
 
     def mask_type(self) -> ir.VectorType:
-        return from_dims(dims_of(self.indices.type), ir.i1)
+        return mask_for(self.indices.type)
 
     def verify(self) -> None:
-        _check_masked(self, self.base, self.offsets, self.result, self.mask, self.indices)
+        _check_masked(self, self.offsets, self.mask, self.indices)
         _check_pass_thru(self)
 
 
@@ -202,7 +231,7 @@ class Gather(Maskable):
     format="""$base `[` $offsets `]` `[` $indices `]` `,` $mask `,` $value attr-dict
         `:` type($base) `,` type($indices) `,` type($mask) `,` type($value) (`->` type($output)^)?"""
 )
-class Scatter(ir.Operation):
+class Scatter(Write):
     """Writes each lane whose mask is true to the element that lies `indices` past the one at `offsets`."""
 
     base, offsets, indices = operand(Buffer), variadic_operand(ir.index), operand(_Positions)
@@ -211,8 +240,8 @@ class Scatter(ir.Operation):
     output = optional_result(RankedTensor)
 
     def verify(self) -> None:
-        _check_masked(self, self.base, self.offsets, self.value, self.mask, self.indices)
-        check_written(self, self.base)
+        _check_masked(self, self.offsets, self.mask, self.indices)
+        check_written(self)
 
 
 @dialect.op(traits=[Pure], format="$memref attr-dict `:` type($memref) `to` type($result)")
@@ -232,35 +261,3 @@ class TypeCast(ir.Operation):
             raise self.error("expects its operand and result to have the same underlying scalar type")
         if source.shape + shape_of(source.element) != target.shape + shape_of(target.element):
             raise self.error("expects the concatenated memref and vector shapes of its operand and result to be equal")
-
-
-@dialect.op(format="($source^ `:` type($source))? oilist(`str` $string_literal | `punctuation` $punctuation) attr-dict")
-class Print(ir.Operation):
-    """Prints a number, a vector or a string, and then its punctuation."""
-
-    source = optional_operand(any_of(AnyVector, ir.IntegerType, ir.index, ir.FloatType))
-    punctuation = attribute(Punctuation, default="newline")
-    string_literal = optional_attribute(String, key="stringLiteral")
-
-    def verify(self) -> None:
-        if self.string_literal is not None and (self.source or self.punctuation != "newline"):
-            raise self.error("can have neither a source nor punctuation when it prints a string")
-
-    def print(self, printer: Printer) -> None:
-        if self.source or self.string_literal is not None:
-            super().print(printer)
-        else:  # a bare `vector.print` would take the next op's result for its operand
-            printer.write(f" punctuation <{self.punctuation}>{printer.attribute_dict(self, ['punctuation'])}")
-
-
-def reads(op: Load | MaskedRead | Gather) -> list[Effect]:
-    return [Effect("read", op.base)] if isinstance(op.base.type, ir.MemRefType) else []
-
-
-def writes(op: Store | MaskedWrite | Scatter) -> list[Effect]:
-    return [Effect("write", op.base)] if isinstance(op.base.type, ir.MemRefType) else []
-
-
-Effects.register(Load, MaskedRead, Gather)(reads)
-Effects.register(Store, MaskedWrite, Scatter)(writes)
-Effects.register(Print)(lambda op: [Effect("write")])

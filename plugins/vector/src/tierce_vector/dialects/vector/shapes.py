@@ -8,6 +8,7 @@ from tierce import ir
 from tierce.dialect import I64Array, Pure, Variable, attribute, operand, result
 from tierce_vector.dialects.vector.base import (
     AnyVector,
+    Dim,
     RankedVector,
     check_same_element,
     dialect,
@@ -31,7 +32,7 @@ class Broadcast(ir.Operation):
         if len(source) > len(target):
             raise self.error("has a source of higher rank than its result")
         for one, other in zip(reversed(source), reversed(target)):
-            if one not in (other, (1, False)):
+            if one not in (other, Dim(1)):
                 raise self.error(f"has a dimension mismatch between {self.source.type} and {self.result.type}")
 
 

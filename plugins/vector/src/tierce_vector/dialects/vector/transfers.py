@@ -20,15 +20,23 @@ from tierce.dialect import (
     result,
     variadic_operand,
 )
-from tierce.interfaces import Effects
-from tierce_vector.dialects.vector.base import AnyVector, Maskable, MaskVector, dialect, dims_of, from_dims, shape_of
-from tierce_vector.dialects.vector.memory import Buffer, check_indices, check_written, reads, writes
+from tierce_vector.dialects.vector.base import (
+    AnyVector,
+    Dim,
+    Maskable,
+    MaskVector,
+    dialect,
+    dims_of,
+    from_dims,
+    shape_of,
+)
+from tierce_vector.dialects.vector.memory import Access, Buffer, Read, Write, check_indices, check_written
 
 _Flags = array_of(Bool)
 _ZERO = ir.AffineConstant(0)
 
 
-def default_map(base: ir.ShapedType, vector: ir.VectorType) -> ir.AffineMap:
+def _default_map(base: ir.ShapedType, vector: ir.VectorType) -> ir.AffineMap:
     """The map of a transfer that names none: the vector lies along the last dimensions."""
     if base.rank == 0 and vector.shape == (1,) and not isinstance(base.element, ir.VectorType):
         return ir.AffineMap.of(0, [0])
@@ -47,24 +55,19 @@ def _base_dims(permutation: ir.AffineMap) -> list[int | None]:
     return dims
 
 
-def transfer_mask_type(vector: ir.VectorType, permutation: ir.AffineMap) -> ir.VectorType:
+def _mask_type(vector: ir.VectorType, permutation: ir.AffineMap) -> ir.VectorType:
     """A transfer's mask has its dimensions in the order of the base's, and none for broadcasts."""
     pairs = [(position, dim) for position, dim in zip(_base_dims(permutation), dims_of(vector)) if position is not None]
-    return from_dims([dim for _, dim in sorted(pairs)] or [(1, False)], ir.i1)
+    return from_dims([dim for _, dim in sorted(pairs)] or [Dim(1)], ir.i1)
 
 
-class Transfer(Maskable):
+class Transfer(Access, Maskable):
     """What reads and writes share."""
 
-    base: ir.Value
     indices: Sequence[ir.Value]
     mask: ir.Value | None
     permutation_map: ir.AffineMap
     in_bounds: tuple[bool, ...]
-
-    @property
-    def vector_type(self) -> ir.VectorType:
-        raise NotImplementedError
 
     @property
     def base_dims(self) -> list[int | None]:
@@ -77,11 +80,11 @@ class Transfer(Maskable):
         return len(found.results) <= found.dims and found is ir.AffineMap.minor_identity(found.dims, len(found.results))
 
     def mask_type(self) -> ir.VectorType:
-        return transfer_mask_type(self.vector_type, self.permutation_map)
+        return _mask_type(self.vector_type, self.permutation_map)
 
     def verify(self) -> None:
         base, vector, permutation = self.base.type, self.vector_type, self.permutation_map
-        check_indices(self, self.base, self.indices)
+        check_indices(self, self.indices)
         if "masked" in self.attributes:
             raise self.error("has the attribute 'masked', which 'in_bounds' has replaced")
         inner = shape_of(base.element)
@@ -102,7 +105,8 @@ class Transfer(Maskable):
             raise self.error(f"expected a mask of type {expected}, but got {self.mask.type}")
 
     def _suffix(self, printer: Printer, *types: ir.Type) -> str:
-        elided = ["permutation_map"] * self.has_minor_identity + ["in_bounds"] * (not any(self.in_bounds))
+        is_default = {"permutation_map": self.has_minor_identity, "in_bounds": not any(self.in_bounds)}
+        elided = [key for key in is_default if is_default[key]]
         mask = f", {printer.name(self.mask)}" if self.mask else ""
         return f"{mask}{printer.attribute_dict(self, elided)} : {printer.show_all(types)}"
 
@@ -125,7 +129,7 @@ def _parse_rest(
     if not isinstance(vector, ir.VectorType):
         raise Error(f"requires a vector type, but got {vector}")
     parser.resolve_one(base, buffer)
-    permutation = attributes.get("permutation_map") or default_map(buffer, vector)
+    permutation = attributes.get("permutation_map") or _default_map(buffer, vector)
     if not isinstance(permutation, ir.AffineMap):
         raise Error("requires an affine map for 'permutation_map'")
     attributes["permutation_map"] = permutation
@@ -133,12 +137,12 @@ def _parse_rest(
     if mask:
         if len(permutation.results) != vector.rank:
             raise Error("with a mask, requires a permutation_map with a result for each dimension of the vector")
-        parser.resolve_one(mask, transfer_mask_type(vector, permutation))
+        parser.resolve_one(mask, _mask_type(vector, permutation))
     return vector, mask, attributes
 
 
 @dialect.op()
-class TransferRead(Transfer):
+class TransferRead(Read, Transfer):
     """Reads a vector from a memref or tensor. Lanes that are out of bounds or masked off are `padding`."""
 
     base, indices, padding = operand(Buffer), variadic_operand(ir.index), operand()
@@ -157,13 +161,8 @@ class TransferRead(Transfer):
         in_bounds: Sequence[bool] | None = None,
         mask: ir.Value | None = None,
     ) -> Self:
-        permutation = permutation_map or default_map(base.type, type)
+        permutation = permutation_map or _default_map(base.type, type)
         return cls(base, indices, padding, mask, permutation, in_bounds or [False] * len(permutation.results), type)
-
-    @property
-    def vector_type(self) -> ir.VectorType:
-        type: ir.VectorType = self.result.type
-        return type
 
     def verify(self) -> None:
         super().verify()
@@ -185,7 +184,7 @@ class TransferRead(Transfer):
 
 
 @dialect.op()
-class TransferWrite(Transfer):
+class TransferWrite(Write, Transfer):
     """Writes a vector to a memref, or into a copy of a tensor, bar the lanes that are out of bounds or masked off."""
 
     value, base, indices = operand(AnyVector), operand(Buffer), variadic_operand(ir.index)
@@ -203,20 +202,15 @@ class TransferWrite(Transfer):
         in_bounds: Sequence[bool] | None = None,
         mask: ir.Value | None = None,
     ) -> Self:
-        permutation = permutation_map or default_map(base.type, value.type)
+        permutation = permutation_map or _default_map(base.type, value.type)
         output = base.type if isinstance(base.type, ir.TensorType) else None
         return cls(value, base, indices, mask, permutation, in_bounds or [False] * len(permutation.results), output)
-
-    @property
-    def vector_type(self) -> ir.VectorType:
-        type: ir.VectorType = self.value.type
-        return type
 
     def verify(self) -> None:
         super().verify()
         if None in self.base_dims:
             raise self.error("cannot have broadcast dimensions")
-        check_written(self, self.base)
+        check_written(self)
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -230,7 +224,3 @@ class TransferWrite(Transfer):
     def print(self, printer: Printer) -> None:
         access = f" {printer.name(self.value)}, {printer.name(self.base)}[{printer.names(self.indices)}]"
         printer.write(access + self._suffix(printer, self.value.type, self.base.type))
-
-
-Effects.register(TransferRead)(reads)
-Effects.register(TransferWrite)(writes)

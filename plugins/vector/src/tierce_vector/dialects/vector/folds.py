@@ -152,7 +152,8 @@ def same_lanes(one: vector.Transfer, other: vector.Transfer) -> bool:
 def _read_what_was_written(op: vector.TransferRead, constants: Constants) -> Folded | None:
     write = op.base.owner
     if isinstance(write, vector.TransferWrite) and same_lanes(op, write) and not op.mask:
-        return write.value if all(map(max, op.in_bounds, write.in_bounds)) else None
+        in_bounds = all(one or other for one, other in zip(op.in_bounds, write.in_bounds))
+        return write.value if in_bounds else None
     return None
 
 

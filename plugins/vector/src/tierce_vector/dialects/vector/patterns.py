@@ -5,17 +5,19 @@ from tierce.interfaces import Canonicalize
 from tierce.rewrite import Rewriter, constant_int
 from tierce_std.dialects import arith, memref, mixed
 from tierce_vector.dialects import vector
-from tierce_vector.dialects.folds import same_lanes
 from tierce_vector.dialects.queries import extract, is_static, proven_in_bounds, splatted, trace, uniform_mask
+from tierce_vector.dialects.vector.folds import same_lanes
 
 
 @Canonicalize.register(vector.Extract, vector.Insert)
 def make_position_static(op: vector.Extract | vector.Insert, rewriter: Rewriter) -> None:
     if not op.dynamic_position:
         return
-    shape = (op.source if isinstance(op, vector.Extract) else op.dest).type.shape
-    known = [(index, constant_int(index), size) for index, size in zip(op.position, shape)]
-    dynamic, static = mixed.split([index if n is None or not 0 <= n < size else n for index, n, size in known])
+    position = op.position
+    for dim, size in enumerate(op.whole_type.shape[: len(position)]):
+        if (known := constant_int(position[dim])) is not None and 0 <= known < size:
+            position[dim] = known
+    dynamic, static = mixed.split(position)
     if static != op.static_position:
         op.dynamic_position, op.static_position = dynamic, static
         rewriter.modified(op)
@@ -96,7 +98,7 @@ def _reduce_one_element(op: vector.Reduction, rewriter: Rewriter) -> None:
 def _constant_sizes(op: vector.CreateMask, rewriter: Rewriter) -> None:
     type, sizes = op.result.type, [size for size in map(constant_int, op.sizes) if size is not None]
     if (uniform := uniform_mask(op.result)) is not None:
-        rewriter.replace(op, vector.ConstantMask([limit * uniform for limit in type.shape or (1,)], type))
+        rewriter.replace(op, vector.ConstantMask([limit if uniform else 0 for limit in type.shape or (1,)], type))
     elif len(sizes) == len(op.sizes) and not type.scalable:
         rewriter.replace(op, vector.ConstantMask(list(map(min, sizes, type.shape)), type))
 
@@ -110,21 +112,21 @@ def drop_idle_mask(op: vector.Mask, rewriter: Rewriter) -> None:
         rewriter.replace(op, rewriter.inline_body(op.body.block, ()))
 
 
-def _is_plain(base: ir.MemRefType, data: ir.VectorType) -> bool:
-    """Whether `vector.load` and `vector.store` accept these types."""
-    layout = base.strided()
-    return base.rank >= data.rank and layout is not None and layout.strides[-1] == 1
+def _is_plain(op: vector.Access) -> bool:
+    """Whether `vector.load` and `vector.store` accept the types of an access."""
+    layout = op.base.type.strided()
+    return op.base.type.rank >= op.vector_type.rank and layout is not None and layout.strides[-1] == 1
 
 
 @Canonicalize.register(vector.MaskedRead)
 def unmask_load(op: vector.MaskedRead, rewriter: Rewriter) -> None:
-    if uniform_mask(op.mask) and _is_plain(op.base.type, op.result.type):
+    if uniform_mask(op.mask) and _is_plain(op):
         rewriter.replace(op, vector.Load(op.base, op.indices, alignment=op.alignment, result=op.result.type))
 
 
 @Canonicalize.register(vector.MaskedWrite)
 def unmask_store(op: vector.MaskedWrite, rewriter: Rewriter) -> None:
-    if uniform_mask(op.mask) and _is_plain(op.base.type, op.value.type):
+    if uniform_mask(op.mask) and _is_plain(op):
         rewriter.replace(op, vector.Store(op.value, op.base, op.indices, alignment=op.alignment))
 
 
@@ -153,6 +155,4 @@ def _drop_overwritten_write(op: vector.TransferWrite, rewriter: Rewriter) -> Non
         rewriter.erase_if_dead(earlier)
 
 
-Canonicalize.register(
-    vector.Transfer, vector.Load, vector.Store, vector.MaskedRead, vector.MaskedWrite, vector.Gather, vector.Scatter
-)(memref.absorb_casts)
+Canonicalize.register(vector.Access)(memref.absorb_casts)
