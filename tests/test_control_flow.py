@@ -175,6 +175,8 @@ TRANSFORMS = {
     "scf-forall-to-parallel,canonicalize,convert-scf-to-cf,canonicalize": None,
     "scf-forall-to-for,convert-scf-to-cf,sccp,canonicalize": None,
     "scf-for-loop-peeling,scf-for-loop-peeling{peel-front=true}": None,
+    "scf-for-to-while,scf-parallel-for-to-nested-fors": None,
+    "scf-forall-to-parallel,scf-parallel-loop-tiling{parallel-loop-tile-sizes=2,3 no-min-max-bounds}": None,
     "unroll": each_loop(lambda loop: loops.unroll(loop, 2)),
     "unroll fully": each_loop(lambda loop: loop.trip_count is None or loops.unroll_fully(loop)),
     "outline": outline_loops,
@@ -194,8 +196,9 @@ def test_transformations_keep_results(seed):
         assert results_of(module) == expected, f"{name} changed the results of\n{text}"
 
 
+@pytest.mark.parametrize("pipeline", ["convert-scf-to-cf", "scf-for-to-while"])
 @pytest.mark.parametrize(("prefix", "upper", "trips"), [("", 127, 3), ("unsigned", -1, 6)])
-def test_a_narrow_counter_does_not_wrap_round(prefix, upper, trips):
+def test_a_narrow_counter_does_not_wrap_round(prefix, upper, trips, pipeline):
     module = tierce.parse(f"""
         func.func @main(%upper: i8) -> i8 {{
           %zero = arith.constant 0 : i8
@@ -207,5 +210,5 @@ def test_a_narrow_counter_does_not_wrap_round(prefix, upper, trips):
           }}
           return %count : i8
         }}""")
-    tierce.run_pipeline(module, "convert-scf-to-cf")
+    tierce.run_pipeline(module, pipeline)
     assert tierce.compile(module, backend="interp")(upper) == trips

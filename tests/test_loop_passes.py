@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 import tierce
+from tierce.rewrite import Builder
+from tierce_std.dialects import affine, indexing
 
 SIZE = 24
 TYPE = f"memref<{SIZE}x{SIZE}xi64>"
@@ -55,7 +57,7 @@ def outcome(text, pipeline, n):
     module = tierce.parse(text)
     tierce.run_pipeline(module, pipeline)
     # Reversing the parallel loops shows a dependence that running them in order would hide.
-    for loop in [op for op in module.walk() if op.name == "affine.parallel"]:
+    for loop in module.walk(affine.Parallel):
         reverse(loop)
     data = np.arange((SIZE + 1) * SIZE).reshape(SIZE + 1, SIZE)
     try:
@@ -65,9 +67,6 @@ def outcome(text, pipeline, n):
 
 
 def reverse(loop):
-    from tierce.rewrite import Builder
-    from tierce_std.dialects import affine, indexing
-
     ((variable, lower, upper, step),) = loop.ranges
     b, users = Builder.ahead_of(loop.body.block.first), set(variable.users)
     low, high, at = map(tierce.ir.AffineDim, range(3))
@@ -82,6 +81,8 @@ PIPELINES = [
     "canonicalize", "lower-affine", "affine-loop-tile{tile-size=2}", "affine-loop-unroll{unroll-factor=2}",
     "affine-loop-unroll{unroll-factor=-1},affine-scalrep", "affine-loop-fusion,affine-scalrep", "affine-parallelize",
     "affine-loop-invariant-code-motion", "affine-loop-tile{tile-sizes=3,2},canonicalize,lower-affine",
+    "affine-loop-tile{tile-size=2 separate}", "affine-loop-normalize{promote-single-iter}", "affine-loop-coalescing",
+    "affine-loop-unroll-jam{unroll-jam-factor=2}",
 ]  # fmt: skip
 
 

@@ -19,24 +19,7 @@ DOUBLE = list(REFERENCES)[:9]
 TYPES = {"f16": np.float16, "bf16": ml_dtypes.bfloat16, "f32": np.float32, "f64": np.float64, "i32": np.int32}
 NAMES = {np.dtype(dtype): name for name, dtype in TYPES.items()}
 # The last is the f32 nearest to a multiple of pi / 2.
-SPECIALS = [
-    0.0,
-    -0.0,
-    1,
-    -1,
-    2,
-    -2,
-    3,
-    -3,
-    0.5,
-    -0.5,
-    math.inf,
-    -math.inf,
-    math.nan,
-    1e-45,
-    -3.4e38,
-    16367173 * 2.0**72,
-]
+SPECIALS = [0.0, -0.0, 1, -1, 2, -2, 3, -3, 0.5, -0.5, math.inf, -math.inf, math.nan, 1e-45, -3.4e38, 16367173 * 2.0**72]  # fmt: skip
 
 
 @pytest.fixture(autouse=True)

@@ -147,6 +147,7 @@ def printed(text, backend="interp"):
         (AFFINE, "convert-affine-for-to-gpu", "gpu.launch", "affine.for"),
         (LAYOUT, "normalize-memrefs", "memref<3x7x4xi32>", "#map>"),
         (PARALLEL, TILE, "affine.min", "= (%c0, %c1) to (%c7, %c10) step (%c1, %c2)"),
+        (PARALLEL, TILE.replace("}", " no-min-max-bounds}"), "scf.if", "affine.min"),
         (PARALLEL, "scf-parallel-for-to-nested-fors", "scf.for", "scf.parallel"),
         (PARALLEL, TO_GPU, "gpu.launch", "scf.parallel"),
         (PARALLEL, f"{TILE},{TO_GPU}", "scf.if", "scf.parallel"),
@@ -190,6 +191,16 @@ def test_dma_runs_on_the_cpu():
     assert printed(text).split()[6:15] == ["6", "19", "25", "26", "32", "33", "39", "40", "14"]
     with pytest.raises(tierce.Error, match="bounds"):
         tierce.compile(text.replace("%t[0, 1]", "%t[1, 1]"))()
+
+
+def test_the_stride_of_a_dma_is_that_of_the_slower_memory_space():
+    text = filling("""%t = memref.alloc() : memref<4xi32, 1>
+    %tag = memref.alloc() : memref<1xi32>
+    %c4 = arith.constant 4 : index
+    %seven = arith.constant 7 : i32
+    affine.for %i = 0 to 4 { affine.store %seven, %t[%i] : memref<4xi32, 1> }
+    memref.dma_start %t[%c0], %m[%c0, %c1], %c4, %tag[%c0], %c10, %c2 : memref<4xi32, 1>, memref<7x10xi32>, memref<1xi32>""")
+    assert [position for position, value in enumerate(printed(text, "cpu").split()) if value == "7"] == [1, 2, 11, 12]
 
 
 def test_a_dependence_stops_unroll_and_jam():

@@ -14,61 +14,73 @@ _DIALECTS = {
     "ub": "Poison values and unreachable code",
 }
 
-# A pass's name, its summary, and its path under `tierce_std.transforms`.
-_PASSES: list[tuple[str, str, str]] = [
-    ("affine-loop-fusion", "Merge affine loops that share a range and a buffer", "affine.loops:loop_fusion"),
-    ("affine-loop-invariant-code-motion", "Hoist invariant ops and loads", "affine.scalars:loop_invariant_code_motion"),
-    ("affine-loop-tile", "Tile perfect nests of affine loops", "affine.loops:loop_tile"),
-    ("affine-loop-unroll", "Unroll affine loops", "affine.loops:loop_unroll"),
-    ("affine-loop-unroll-jam", "Unroll outer affine loops into the inner ones", "affine.loops:loop_unroll_jam"),
-    ("affine-loop-coalescing", "Make one affine loop of a perfect nest", "affine.loops:loop_coalescing"),
-    ("affine-loop-normalize", "Make affine loops count from 0 by 1", "affine.normalization:normalize_loops"),
-    ("normalize-memrefs", "Move memref layout maps into affine accesses", "affine.normalization:normalize_memrefs"),
-    ("memref-expand-dma", "Turn memref and affine DMA transfers into loops", "memref.dma:expand_dma"),
-    ("mem2reg", "Turn memref and llvm stack slots into values", "memref.promotion:promote_slots"),
-    ("scf-parallel-loop-tiling", "Tile the innermost scf.parallel loops", "reshaping:tile_parallel_loops"),
-    ("scf-parallel-for-to-nested-fors", "Turn scf.parallel into nested scf.for", "reshaping:convert_parallel_to_for"),
-    ("scf-for-to-while", "Turn scf.for into scf.while", "reshaping:convert_for_to_while"),
-    ("duplicate-function-elimination", "Keep one of each equal func.func", "merging:eliminate_duplicate_functions"),
-    ("math-uplift-to-fma", "Fuse arith products and sums into math.fma", "merging:uplift_to_fma"),
-    ("affine-parallelize", "Turn independent affine.for into affine.parallel", "affine.loops:parallelize"),
-    ("affine-scalrep", "Forward affine stores to loads", "affine.scalars:scalar_replacement"),
-    ("sccp", "Propagate constants through branches, loops and calls", "sccp:propagate_constants"),
-    ("scf-for-loop-peeling", "Split the partial last step off loops", "loops:peel_loops"),
-    ("affine-expand-index-ops", "Turn (de)linearize_index into arith ops", "affine.lowering:expand_index_ops"),
-    (
-        "affine-expand-index-ops-as-affine",
-        "Turn (de)linearize_index into affine.apply",
-        "affine.lowering:expand_index_ops_as_affine",
-    ),
-    ("lower-affine", "Lower affine ops to arith, scf and memref", "affine.lowering:lower_affine"),
-    ("expand-realloc", "Turn memref.realloc into an allocation and a copy", "memref.expansion:expand_realloc"),
-    (
-        "expand-strided-metadata",
-        "Turn views into reinterpret_cast and arithmetic",
-        "memref.expansion:expand_strided_metadata",
-    ),
-    (
-        "fold-memref-alias-ops",
-        "Make accesses address the memref under their views",
-        "memref.aliases:fold_memref_alias_ops",
-    ),
-    ("memref-expand", "Turn memref.reshape into reinterpret_cast", "memref.expansion:memref_expand"),
-    (
-        "generate-runtime-verification",
-        "Check at run time what cannot be proven safe",
-        "checks:generate_runtime_verification",
-    ),
-    (
-        "math-polynomial-approximation",
-        "Expand math functions into vector arithmetic, within 4 ULP",
-        "approximation.expansion:approximate_math",
-    ),
-    ("arith-expand", "Expand the divisions and float conversions that LLVM lacks", "expand:expand_arith"),
-    ("convert-scf-to-cf", "Lower structured loops and conditionals to branches", "scf_to_cf:convert_scf_to_cf"),
-    ("scf-forall-to-for", "Turn scf.forall into nested scf.for", "sequentialize:convert_forall_to_for"),
-    ("scf-forall-to-parallel", "Turn scf.forall into scf.parallel", "sequentialize:convert_forall_to_parallel"),
-]
+# By module under `tierce_std.transforms`: each pass's name, summary and function.
+_PASSES = {
+    "affine.coalescing": [("affine-loop-coalescing", "Make one affine loop of a perfect nest", "coalesce_loops")],
+    "affine.fusion": [("affine-loop-fusion", "Merge affine loops that share a range and a buffer", "fuse_loops")],
+    "affine.invariants": [("affine-loop-invariant-code-motion", "Hoist invariant ops and loads", "hoist_invariants")],
+    "affine.lowering": [
+        ("affine-expand-index-ops", "Turn (de)linearize_index into arith ops", "expand_index_ops"),
+        (
+            "affine-expand-index-ops-as-affine",
+            "Turn (de)linearize_index into affine.apply",
+            "expand_index_ops_as_affine",
+        ),
+        ("lower-affine", "Lower affine ops to arith, scf and memref", "lower_affine"),
+    ],
+    "affine.normalization": [("affine-loop-normalize", "Make affine loops count from 0 by 1", "normalize_loops")],
+    "affine.parallelization": [
+        ("affine-parallelize", "Turn independent affine.for into affine.parallel", "parallelize")
+    ],
+    "affine.scalar_replacement": [("affine-scalrep", "Forward affine stores to loads", "replace_scalars")],
+    "affine.tiling": [("affine-loop-tile", "Tile perfect nests of affine loops", "tile_loops")],
+    "affine.unrolling": [
+        ("affine-loop-unroll", "Unroll affine loops", "unroll_loops"),
+        ("affine-loop-unroll-jam", "Unroll outer affine loops into the inner ones", "unroll_and_jam_loops"),
+    ],
+    "approximation.expansion": [
+        (
+            "math-polynomial-approximation",
+            "Expand math functions into vector arithmetic, within 4 ULP",
+            "approximate_math",
+        )
+    ],
+    "arith.fma": [("math-uplift-to-fma", "Fuse arith products and sums into math.fma", "uplift_to_fma")],
+    "checks": [
+        (
+            "generate-runtime-verification",
+            "Check at run time what cannot be proven safe",
+            "generate_runtime_verification",
+        )
+    ],
+    "expand": [("arith-expand", "Expand the divisions and float conversions that LLVM lacks", "expand_arith")],
+    "func.duplicates": [
+        ("duplicate-function-elimination", "Keep one of each equal func.func", "eliminate_duplicate_functions")
+    ],
+    "loops": [("scf-for-loop-peeling", "Split the partial last step off loops", "peel_loops")],
+    "memref.aliases": [
+        ("fold-memref-alias-ops", "Make accesses address the memref under their views", "fold_memref_alias_ops")
+    ],
+    "memref.dma": [("memref-expand-dma", "Turn memref and affine DMA transfers into loops", "expand_dma")],
+    "memref.expansion": [
+        ("expand-strided-metadata", "Turn views into reinterpret_cast and arithmetic", "expand_strided_metadata"),
+        ("memref-expand", "Turn memref.reshape into reinterpret_cast", "memref_expand"),
+    ],
+    "memref.normalization": [
+        ("normalize-memrefs", "Move memref layout maps into affine accesses", "normalize_memrefs")
+    ],
+    "memref.promotion": [("mem2reg", "Turn memref and llvm stack slots into values", "promote_slots")],
+    "memref.realloc": [("expand-realloc", "Turn memref.realloc into an allocation and a copy", "expand_realloc")],
+    "sccp": [("sccp", "Propagate constants through branches, loops and calls", "propagate_constants")],
+    "scf.tiling": [("scf-parallel-loop-tiling", "Tile the innermost scf.parallel loops", "tile_parallel_loops")],
+    "scf.to_while": [("scf-for-to-while", "Turn scf.for into scf.while", "convert_for_to_while")],
+    "scf_to_cf": [("convert-scf-to-cf", "Lower structured loops and conditionals to branches", "convert_scf_to_cf")],
+    "sequentialize": [
+        ("scf-forall-to-for", "Turn scf.forall into nested scf.for", "convert_forall_to_for"),
+        ("scf-forall-to-parallel", "Turn scf.forall into scf.parallel", "convert_forall_to_parallel"),
+        ("scf-parallel-for-to-nested-fors", "Turn scf.parallel into nested scf.for", "convert_parallel_to_for"),
+    ],
+}
 
 _PARTS_OF_CANONICALIZE = (
     "affine-simplify-min-max",
@@ -92,14 +104,18 @@ _EXTENSIONS: list[tuple[str, str, str]] = [
     ("bounds", "scf", "dialects.indexing.rules"),
     ("fold", "arith", "dialects.arith.integer_folds"),
     ("fold", "arith", "dialects.arith.float_folds"),
-    ("fold", "index", "dialects.index_folds"),
-    ("fold", "math", "dialects.math_folds"),
+    ("fold", "arith", "dialects.arith.cast_folds"),
+    ("fold", "index", "dialects.index.folds"),
+    ("fold", "math", "dialects.math.folds"),
     ("canonicalize", "arith", "dialects.arith.patterns"),
-    ("canonicalize", "index", "dialects.index_folds"),
-    ("canonicalize", "cf", "dialects.cf_patterns"),
+    ("canonicalize", "index", "dialects.index.folds"),
+    ("canonicalize", "cf", "dialects.cf.patterns"),
     ("canonicalize", "scf", "dialects.scf.branch_patterns"),
     ("canonicalize", "scf", "dialects.scf.loop_patterns"),
     ("canonicalize", "scf", "dialects.scf.parallel_patterns"),
+    ("checks", "affine", "transforms.checks.affine"),
+    ("checks", "memref", "transforms.checks.memref"),
+    ("checks", "scf", "transforms.checks.scf"),
 ]
 
 
@@ -110,7 +126,11 @@ def tierce_dialects() -> list[Entry]:
 
 @hookimpl
 def tierce_passes() -> list[Entry]:
-    return [Entry(name, summary, f"tierce_std.transforms.{path}") for name, summary, path in _PASSES]
+    return [
+        Entry(name, summary, f"tierce_std.transforms.{module}:{function}")
+        for module, passes in _PASSES.items()
+        for name, summary, function in passes
+    ]
 
 
 @hookimpl

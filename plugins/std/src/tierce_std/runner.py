@@ -1,5 +1,6 @@
-"""The text that upstream's runner functions print, from numbers and numpy arrays. Back ends share it.
+"""The text that upstream's runner functions print, from numbers and numpy arrays.
 
+The interpreter and the CPU runtime both provide those functions, and neither may import the other.
 Bytes that are not UTF-8 are held as surrogate escapes, so write the text with `errors="surrogateescape"`.
 """
 
@@ -84,7 +85,7 @@ def _format_items(data: Any, rank: int, depth: int, element: Callable[[Any], str
     return f"[{separator.join(_format_items(item, rank, depth + 1, element) for item in data)}]"
 
 
-def format_metadata(memref: Descriptor) -> str:
+def _format_metadata(memref: Descriptor) -> str:
     sizes, strides = (", ".join(map(str, numbers)) for numbers in (memref.sizes, memref.strides))
     base = hex(memref.address) if memref.address else "0"
     return f"base@ = {base} rank = {len(memref.sizes)} offset = {memref.offset} sizes = [{sizes}] strides = [{strides}]"
@@ -92,7 +93,7 @@ def format_metadata(memref: Descriptor) -> str:
 
 def format_shape(memref: Descriptor) -> str:
     """What `printMemrefShapeF32` and its kin print."""
-    return f"Unranked Memref {format_metadata(memref)}\n"
+    return f"Unranked Memref {_format_metadata(memref)}\n"
 
 
 def format_memref(memref: Descriptor, data: NDArray[Any], suffix: str, *, ranked: bool = False) -> str:
@@ -102,7 +103,7 @@ def format_memref(memref: Descriptor, data: NDArray[Any], suffix: str, *, ranked
     """
     rank = len(memref.sizes)
     items = _format_items(data[()], rank, 0, _element_format(suffix))
-    header = f"{'' if ranked else 'Unranked '}Memref {format_metadata(memref)} data = \n"
+    header = f"{'' if ranked else 'Unranked '}Memref {_format_metadata(memref)} data = \n"
     return f"{header}{items}\n" if rank else f"{header}[{items}]\n"
 
 
@@ -125,7 +126,7 @@ def verify_memrefs(
     """What `verifyMemRef<suffix>` returns and writes to standard error: -1 if the layouts differ."""
     layouts = {(memref.offset, tuple(memref.sizes), tuple(memref.strides)) for memref in (actual, expected)}
     if len(actual.sizes) != len(expected.sizes) or (actual.sizes and len(layouts) > 1):
-        return -1, format_metadata(actual) + format_metadata(expected)
+        return -1, _format_metadata(actual) + _format_metadata(expected)
     element, points = _element_format(suffix), list(_mismatches(actual_data, expected_data, suffix))
     report = ""
     for point in points[:_REPORTED_MISMATCHES]:

@@ -65,4 +65,17 @@ func.func @read_only(%x: f32) {
   return
 }
 
+// CHECK-LABEL: @read_only_under_any_view
+// CHECK: "'affine.store' op writes to the constant global @table"
+// CHECK: "'memref.copy' op writes to the constant global @table"
+func.func @read_only_under_any_view(%m: memref<2xf32>, %x: f32) {
+  %table = memref.get_global @table : memref<2xf32>
+  %aligned = memref.assume_alignment %table, 4 : memref<2xf32>
+  %own, %apart = memref.distinct_objects %m, %aligned : memref<2xf32>, memref<2xf32>
+  affine.store %x, %apart[0] : memref<2xf32>
+  %any = memref.cast %table : memref<2xf32> to memref<*xf32>
+  memref.copy %any, %any : memref<*xf32> to memref<*xf32>
+  return
+}
+
 // CHECK: func.func private @tierce_report_value(i64)

@@ -113,7 +113,7 @@ class _Solver:
         if choice is not None and isinstance(op, cf.CondBranch):
             taken = [1 - choice]
         elif choice is not None and isinstance(op, cf.Switch):
-            taken = [next((number for number, case in enumerate(op.cases, 1) if case[0] == choice), 0)]
+            taken = [next((number for number, case in enumerate(op.cases, 1) if case.number == choice), 0)]
         passed = SuccessorOperands.of(op)
         self.vary(op.results)
         self.enter_all(op)

@@ -10,6 +10,7 @@ from tierce.dialect import GraphRegions, SingleBlock
 from tierce.pipeline import ignores
 from tierce.rewrite import Builder
 from tierce_std.dialects import arith, cf, scf
+from tierce_std.transforms.scf.counting import goes_on, next_counter
 from tierce_std.transforms.sequentialize import forall_to_for, parallel_to_for
 
 
@@ -70,24 +71,17 @@ class _Flattener(Builder):
         return last
 
     def lower_for(self, op: scf.For) -> None:
-        lower, upper, step, *inits = op.operands
-        may_wrap = _may_wrap(op)
         body, header, rest = op.body.take().block, ir.Block(), ir.Block()
         header.set_arguments(body.arguments)
         body.set_arguments(())
         variable, *carried = header.arguments
-        self.insert(cf.Branch([lower, *inits], header))
+        self.insert(cf.Branch([op.lower_bound, *op.init_args], header))
         self.start(header)
-        inside = self.insert(arith.CmpI(variable, upper, "ult" if op.unsigned_cmp else "slt")).result
-        self.insert(cf.CondBranch.build(inside, body, rest))
+        self.insert(cf.CondBranch.build(goes_on(self, op, variable), body, rest))
         self.adopt(body)
         yielded = self.reopen().operands
-        flags = () if may_wrap else ["nuw" if op.unsigned_cmp else "nsw"]
-        following = self.insert(arith.AddI(variable, step, frozenset(flags))).result
-        if may_wrap:
-            fits = self(arith.CmpI(self(arith.SubI(upper, variable)), step, "ugt"))
-            following = self(arith.Select(fits, following, upper))
-        latch = self.insert(cf.Branch([following, *yielded], header))
+        latch = self.insert(cf.Branch([next_counter(self, op, variable), *yielded], header))
+        # LLVM reads the annotations of a loop from the branch that closes it.
         latch.attributes |= {key: value for key, value in op.attributes.items() if str(value).startswith("#llvm.")}
         self.finish(op, rest, carried)
 
@@ -150,15 +144,6 @@ def _detach_from(op: ir.Operation | None) -> list[ir.Operation]:
     for each in ops:
         each.detach()
     return ops
-
-
-def _may_wrap(op: scf.For) -> bool:
-    """Whether the last step may overflow the counter. An index is taken to be wide enough."""
-    _, upper, step = op.constant_bounds()
-    limit = 1 << (ir.bit_width(op.step.type) - (not op.unsigned_cmp))
-    if upper is not None and step is not None:
-        return upper + step > limit
-    return step != 1 and op.step.type is not ir.index
 
 
 _LOWERINGS: dict[type[ir.Operation], Callable[[_Flattener, Any], None]] = {

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from tierce import ir
-from tierce.rewrite import Builder, Rewriter
+from tierce.rewrite import Builder, Rewriter, constant_int
 from tierce_std.dialects import scf
 from tierce_std.dialects.mixed import as_value
+from tierce_std.dialects.scf.editing import inline_iteration
 
 
 def _ranges(op: scf.Forall, b: Builder) -> list[list[ir.Value]]:
@@ -44,6 +45,9 @@ def forall_to_parallel(op: scf.Forall) -> scf.Parallel | None:
     if not op.rank:
         forall_to_for(op)
         return None
+    for step in map(constant_int, op.steps):
+        if step is not None and step <= 0:
+            raise op.error(f"has the step {step}, which is not positive")
     b = Rewriter.ahead_of(op)
     lowers, uppers, steps = _ranges(op, b)
     loop = b.insert(scf.Parallel.build(lowers, uppers, steps))
@@ -58,11 +62,9 @@ def forall_to_parallel(op: scf.Forall) -> scf.Parallel | None:
 
 def parallel_to_for(op: scf.Parallel) -> list[scf.For]:
     """Replace a parallel loop with loops, outermost first, that reduce in order."""
-    b, reductions = Rewriter.ahead_of(op), [region.take() for region in op.body.block.terminator.regions]
+    b = Rewriter.ahead_of(op)
     loops = _nest(b, [op.lower_bound, op.upper_bound, op.step], op.init_vals)
-    values = b.inline_body(op.body.block, [loop.induction_variable for loop in loops])
-    steps = zip(reductions, loops[-1].iter_args, values, strict=True)
-    b.insert(scf.Yield([b.inline_body(region.block, [total, value])[0] for region, total, value in steps]))
+    b.insert(scf.Yield(inline_iteration(b, op, [loop.induction_variable for loop in loops], loops[-1].iter_args)))
     b.replace(op, loops[0])
     return loops
 
@@ -77,3 +79,9 @@ def convert_forall_to_parallel(op: ir.Operation) -> None:
     """The loops must be on buffers."""
     for loop in op.walk(scf.Forall):
         forall_to_parallel(loop)
+
+
+def convert_parallel_to_for(op: ir.Operation) -> None:
+    """Reductions become values that the loops carry."""
+    for loop in op.walk(scf.Parallel, post_order=True):
+        parallel_to_for(loop)

@@ -20,8 +20,8 @@ from tierce.dialect import (
 )
 from tierce.interfaces import Effect, Effects
 from tierce_std.dialects.affine.base import Subscripts, dialect
+from tierce_std.dialects.affine.prefetch import PREFETCH_HINTS, PrefetchHints
 from tierce_std.dialects.affine.validity import verify_inputs
-from tierce_std.dialects.prefetch import PREFETCH_HINTS, PrefetchHints
 
 _MemRef = Variable(RankedMemRef)
 _Element = _MemRef.derive(ir.element_type)

@@ -73,15 +73,14 @@ class MixedRadix(ir.Operation):
     def as_map(self) -> tuple[ir.AffineMap, list[Size]]:
         """The results as a map of dims alone, in which the radices multiply and divide, and its operands."""
         radices, splits = self.inner_basis, isinstance(self, DelinearizeIndex)
-        operands: list[Size] = [*self.operands[: 1 if splits else len(radices) + 1], *radices]
+        indices = self.operands[:1] if splits else self.multi_index
+        operands: list[Size] = [*indices, *radices]
         dims = [ir.AffineDim(position) for position in range(len(operands))]
-        factors = [
-            radix if isinstance(radix, int) else dim for radix, dim in zip(radices[::-1], dims[::-1], strict=False)
-        ]
-        weights = list(accumulate(factors, operator.mul, initial=1))[::-1]
+        factors = [radix if isinstance(radix, int) else dim for radix, dim in zip(radices, dims[len(indices) :])]
+        weights = list(accumulate(reversed(factors), operator.mul, initial=1))[::-1]
         if splits:
             quotients = [dims[0] // weight for weight in weights]
-            results = [quotients[0], *map(operator.mod, quotients[1:], factors[::-1])]
+            results = [quotients[0], *map(operator.mod, quotients[1:], factors)][: len(self.results)]
         else:
             results = [sum(map(operator.mul, dims, weights), start=as_expr(0))]
         return ir.AffineMap.of(len(operands), results), operands

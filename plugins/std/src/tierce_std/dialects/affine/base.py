@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 from tierce import ir
 from tierce.dialect import Dialect, Directive, Parser, Printer
-from tierce_std.dialects.mixed import index_constant
+from tierce_std.dialects import arith
 
-dialect = Dialect("affine", index_constant)
+dialect = Dialect("affine", arith.materialize)
 
 Inputs = ir.AffineMap | ir.IntegerSet
 """Something with dims and symbols."""

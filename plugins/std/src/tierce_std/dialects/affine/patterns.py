@@ -7,40 +7,12 @@ from collections.abc import Sequence
 from tierce import ir
 from tierce.dialect import AffineScope
 from tierce.interfaces import Canonicalize, Fold, Inlinable
-from tierce.ir.affine import combine
 from tierce.rewrite import Rewriter, constant_int
 from tierce_std.dialects import affine, indexing, memref
 from tierce_std.dialects.affine import Bound
-from tierce_std.dialects.indexing import Composition, Solver
+from tierce_std.dialects.arith.evaluation import Constants
+from tierce_std.dialects.indexing import Solver, simplified
 from tierce_std.dialects.mixed import as_size, split
-
-Constants = Sequence[ir.Attribute | None]
-
-
-def _decide_divisions(expr: ir.AffineExpr, values: Sequence[ir.Value], solver: Solver) -> ir.AffineExpr:
-    """Drop the divisions and remainders whose quotient or remainder is the same throughout the operands' range."""
-    if not isinstance(expr, ir.AffineBinary):
-        return expr
-    lhs, rhs = (_decide_divisions(side, values, solver) for side in (expr.lhs, expr.rhs))
-    if expr.kind not in ("+", "*") and isinstance(rhs, ir.AffineConstant) and rhs.value > 0:
-        if (known := solver.constant(solver.evaluate(expr, values))) is not None:
-            return ir.AffineConstant(known)
-        if expr.kind == "mod" and (quotient := solver.constant(solver.evaluate(lhs // rhs, values))) is not None:
-            return lhs - quotient * rhs.value
-    return combine(expr.kind, lhs, rhs)
-
-
-def simplified(op: ir.Operation, bound: Bound, kind: type[affine.MapOp] | None = None) -> Bound:
-    """The canonical form of a map that `op` applies. With a `kind`, only its least or greatest result matters."""
-    for composes in (True, False):
-        composition, solver = Composition(composes=composes), Solver()
-        exprs = composition.results(*bound)
-        exprs = [_decide_divisions(expr, list(composition.values), solver).simplify() for expr in exprs]
-        if kind:
-            exprs = composition.candidates(exprs, kind)
-        if found := composition.bind(exprs, op.parent, strict=not isinstance(op, affine.MapOp)):
-            return Bound(found.map, tuple(found.operands))
-    return Bound(bound.map, tuple(bound.operands))
 
 
 @Fold.register(affine.MapOp)
@@ -71,6 +43,7 @@ def _simplify_map(op: affine.MapOp, rewriter: Rewriter) -> None:
 
 
 def _changed(op: ir.Operation, old_operands: Sequence[ir.Value], rewriter: Rewriter) -> None:
+    """Report a change in place, and erase what only the old operands needed."""
     rewriter.modified(op)
     for value in old_operands:
         rewriter.erase_if_dead(value.owner)
@@ -95,10 +68,10 @@ def _simplify_loop(op: affine.For, rewriter: Rewriter) -> None:
         _changed(op, operands, rewriter)
         return
     solver, block = Solver(), op.body.block
-    start, stop = solver.maximum(solver.results(*lower)), solver.minimum(solver.results(*upper))
+    start, stop = solver.ends(lower, upper)
     if solver.at_most(stop, start) or (block.first is block.last and list(block.terminator.operands) == op.iter_args):
         rewriter.replace(op, op.inits)
-    elif len(lower.map.results) == 1 and solver.at_most(start + 1, stop) and solver.at_most(stop, start + op.step):
+    elif lower.is_single and solver.at_most(start + 1, stop) and solver.at_most(stop, start + op.step):
         first = rewriter(affine.Apply(lower.operands, lower.map))
         rewriter.replace(op, rewriter.inline_body(block, [first, *op.inits]))
 
@@ -114,6 +87,7 @@ def _simplify_band(op: affine.Parallel, rewriter: Rewriter) -> None:
 
 
 def _verdict(solver: Solver, total: indexing.Sum, is_equality: bool) -> bool | None:
+    """Whether a constraint always holds or never does, or None if that is not known."""
     low, high = solver.bounds(total)
     if (high is not None and high < 0) or (is_equality and low is not None and low > 0):
         return False
@@ -129,10 +103,9 @@ def _simplify_condition(op: affine.If, rewriter: Rewriter) -> None:
         taken = op.else_region if False in verdicts else op.then_region
         rewriter.replace(op, rewriter.inline_body(taken.block, ()) if taken.blocks else ())
         return
-    exprs, equalities = zip(
-        *(c for c, known in zip(condition.constraints, verdicts, strict=True) if not known), strict=True
-    )
-    map, values = simplified(op, Bound(ir.AffineMap(condition.dims, condition.symbols, exprs), operands))
+    undecided = [each for each, verdict in zip(condition.constraints, verdicts, strict=True) if verdict is None]
+    exprs, equalities = zip(*undecided, strict=True)
+    map, values = simplified(op, Bound(op.constraint_map, operands).with_results(*exprs))
     new = ir.IntegerSet(map.dims, map.symbols, tuple(zip(map.results, equalities, strict=True)))
     if (new, values) != (condition, operands):
         op.condition, op.values = new, values
@@ -143,16 +116,13 @@ def _simplify_condition(op: affine.If, rewriter: Rewriter) -> None:
 def _fold_digits(op: affine.MixedRadix, constants: Constants) -> Sequence[ir.Attribute | ir.Value] | None:
     if len(op.multi_index) == 1:
         return op.operands[:1]
-    inverse = op.operands[0].owner
-    if (
-        isinstance(inverse, affine.MixedRadix)
-        and type(inverse) is not type(op)
-        and inverse.inner_basis == op.inner_basis
-    ):
-        if isinstance(inverse, affine.LinearizeIndex) and inverse.disjoint:
-            return inverse.multi_index
-        if isinstance(inverse, affine.DelinearizeIndex) and inverse.multi_index == op.multi_index:
-            return [inverse.linear_index]
+    producer = op.operands[0].owner if op.operands else None
+    if isinstance(producer, affine.MixedRadix) and producer.inner_basis == op.inner_basis:
+        if isinstance(op, affine.DelinearizeIndex) and isinstance(producer, affine.LinearizeIndex):
+            if producer.disjoint and len(producer.multi_index) == len(op.results):
+                return producer.multi_index
+        elif isinstance(producer, affine.DelinearizeIndex) and producer.multi_index == op.multi_index:
+            return [producer.linear_index]
     map, operands = op.as_map()
     results = _constant_results(map, [constant_int(size) for size in operands])
     return [ir.IntegerAttr.of(value, ir.index) for value in results] if results else None

@@ -13,13 +13,19 @@ from tierce.effects import is_pure
 from tierce.rewrite import constant_int
 from tierce_std.dialects.affine.base import Inputs, verify_input_count
 
-AffineLoop = Trait("AffineLoop")
-"""Has `induction_variables`, which are valid dims."""
 KeepsDims = Trait("KeepsDims")
 """Its results are valid dims if its operands are."""
 
 
-def scope_of(block: ir.Block | None) -> ir.Region | None:
+class AffineLoop(ir.Operation):
+    """The base of the loops whose variables are valid dims."""
+
+    @property
+    def induction_variables(self) -> list[ir.Value]:
+        raise NotImplementedError
+
+
+def _scope_of(block: ir.Block | None) -> ir.Region | None:
     """The region of the nearest affine scope round a block."""
     while block and (holder := block.parent_op):
         if AffineScope in holder.traits:
@@ -43,7 +49,7 @@ class Validity:
 
     def __init__(self, block: ir.Block | None) -> None:
         self.scopes: list[ir.Region] = []
-        region = scope_of(block)
+        region = _scope_of(block)
         while region and (holder := region.parent):
             self.scopes.append(region)
             region = None if IsolatedFromAbove in holder.traits or not holder.parent else holder.parent.parent
@@ -68,6 +74,7 @@ class Validity:
         return shaped is not None and (_is_top_level(shaped) or self._has_fixed_size(shaped, op.operands[1]))
 
     def _has_fixed_size(self, shaped: ir.Value, dimension: ir.Value) -> bool:
+        """The memref ops go by name here, since that dialect imports this one."""
         position = constant_int(dimension)
         while isinstance(op := shaped.owner, ir.Operation) and op.name == "memref.cast":
             shaped = op.operands[0]
@@ -76,7 +83,7 @@ class Validity:
             return False
         if op.name not in ("memref.alloc", "memref.view", "memref.subview"):
             return False
-        sizes = op.dynamic_sizes  # type: ignore[attr-defined]
+        sizes = [op.operands[number] for number in op.definition.span(op, "dynamic_sizes")]
         return shape[position] != ir.DYNAMIC or self.is_symbol(sizes[shape[:position].count(ir.DYNAMIC)])
 
     def is_dim(self, value: ir.Value) -> bool:
@@ -90,7 +97,7 @@ class Validity:
         if isinstance(op, ir.Operation):
             return KeepsDims in op.traits and all(map(self.is_dim, op.operands))
         loop = op.parent_op
-        return loop is not None and AffineLoop in loop.traits and value in loop.induction_variables  # type: ignore[attr-defined]
+        return isinstance(loop, AffineLoop) and value in loop.induction_variables
 
     def is_only_dim(self, value: ir.Value) -> bool:
         """Whether even `affine.apply`, which takes any other index, refuses the value as a symbol."""

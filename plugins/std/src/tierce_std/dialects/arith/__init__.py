@@ -50,8 +50,6 @@ from tierce_std.dialects.arith.arithmetic import (
 )
 from tierce_std.dialects.arith.base import (
     FAST_MATH_FORMAT,
-    FLOAT_PREDICATES,
-    INTEGER_PREDICATES,
     NO_FLAGS,
     AtomicRMWKind,
     Constant,
@@ -84,6 +82,7 @@ from tierce_std.dialects.arith.casts import (
     TruncI,
     UIToFP,
 )
+from tierce_std.dialects.arith.predicates import FLOAT_PREDICATES, INTEGER_PREDICATES
 
 __all__ = [
     "FAST_MATH_FORMAT", "FLOAT_PREDICATES", "INTEGER_PREDICATES", "NO_FLAGS", "SIGNED_DIVISIONS", "UNSIGNED_DIVISIONS",

@@ -27,13 +27,12 @@ from tierce.interfaces import CanSpeculate
 from tierce.rewrite import constant_of
 from tierce_std.dialects.arith.base import (
     FAST_MATH_FORMAT,
-    FLOAT_PREDICATES,
-    INTEGER_PREDICATES,
     NO_FLAGS,
     FastMath,
     Overflow,
     dialect,
 )
+from tierce_std.dialects.arith.predicates import FLOAT_PREDICATES, INTEGER_PREDICATES
 
 _I, _F, _T = Variable(IntegerLike), Variable(FloatLike), Variable()
 _TYPED = "attr-dict `:` type($result)"
@@ -127,11 +126,11 @@ UNSIGNED_DIVISIONS = (DivUI, CeilDivUI, RemUI)
 
 
 def has_safe_divisor(op: ir.Operation, signed: bool) -> bool:
-    """Whether a division's second operand is a constant that cannot make it fault."""
-    divisor = ir.uniform_scalar(constant_of(op.operands[1]))
-    if not isinstance(divisor, ir.IntegerAttr) or divisor.value == 0:
-        return False
-    return not signed or divisor.value != ir.wrap_integer(-1, divisor.type)
+    """Whether a division's second operand is a constant, none of whose elements can make it fault."""
+    divisor = constant_of(op.operands[1])
+    numbers = divisor.stored() if isinstance(divisor, ir.DenseElementsAttr) else [divisor]
+    harmful = {0, ir.wrap_integer(-1, ir.element_type(op.result.type))} if signed else {0}
+    return all(isinstance(number, ir.IntegerAttr) and number.value not in harmful for number in numbers)
 
 
 CanSpeculate.register(*SIGNED_DIVISIONS)(lambda op: has_safe_divisor(op, signed=True))

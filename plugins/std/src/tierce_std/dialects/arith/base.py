@@ -21,10 +21,6 @@ _FAST = ("reassoc", "nnan", "ninf", "nsz", "arcp", "contract", "afn")
 FastMath = dialect.flags("fastmath", _FAST, {"none": (), "fast": _FAST})
 Overflow = dialect.flags("overflow", ["nsw", "nuw"], {"none": ()}, separator=", ")
 RoundingMode = integer_enum(["to_nearest_even", "downward", "upward", "toward_zero", "to_nearest_away"], ir.i32)
-INTEGER_PREDICATES = ("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge")
-FLOAT_PREDICATES = (
-    "false", "oeq", "ogt", "oge", "olt", "ole", "one", "ord", "ueq", "ugt", "uge", "ult", "ule", "une", "uno", "true",
-)  # fmt: skip
 AtomicRMWKind = integer_enum(
     [
         "addf", "addi", "andi", "assign", "maximumf", "maxnumf", "maxs", "maxu", "minimumf", "minnumf", "mins", "minu",

@@ -29,6 +29,7 @@ _FixedWidth = like(SignlessInteger)
 _Indexable = any_of(IntegerLike, container_of(AnyMemRef, IntegerOrIndex))
 _Bits = any_of(SignlessInteger, ir.FloatType)
 _Bitcastable = any_of(like(_Bits), container_of(AnyMemRef, _Bits))
+_WIDTH_RELATIONS = {-1: "narrower than", 0: "as wide as", 1: "wider than"}
 _TYPES = "attr-dict `:` type($source) `to` type($result)"
 _SCALED_TYPES = "attr-dict `:` type($source) `,` type($scale) `to` type($result)"
 
@@ -48,7 +49,7 @@ class Cast(ir.Operation):
         growth = ir.bit_width(result) - ir.bit_width(source)
         if (growth > 0) - (growth < 0) == self.widens:
             return None
-        return f"the result must be {('as wide as', 'wider than', 'narrower than')[self.widens]} the operand"
+        return f"the result must be {_WIDTH_RELATIONS[self.widens]} the operand"
 
     def verify(self) -> None:
         source, result = self.operands[0].type, self.result.type

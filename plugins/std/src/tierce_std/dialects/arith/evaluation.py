@@ -12,6 +12,7 @@ from tierce.ir.elements import Scalar
 from tierce_std.dialects import ub
 
 Constants = Sequence[ir.Attribute | None]
+"""What a folder is given: the value of each operand, where that is known."""
 
 _MAX_ELEMENTS = 256
 """Larger constants are quicker to compute with in compiled code."""
@@ -47,16 +48,12 @@ def uniform(value: float, type: ir.Type) -> ir.Attribute | None:
     return ir.DenseElementsAttr.splat(type, value) if _can_hold(type) else None
 
 
-def width_of(number: ir.IntegerAttr) -> int:
-    return ir.bit_width(number.type)
-
-
 def signed(number: ir.IntegerAttr) -> int:
     return -number.value if number.type is ir.i1 else number.value
 
 
 def unsigned(number: ir.IntegerAttr) -> int:
-    return number.value if number.value >= 0 else number.value + (1 << width_of(number))
+    return number.value if number.value >= 0 else number.value + (1 << ir.bit_width(number.type))
 
 
 def uniform_integer(constant: ir.Attribute | None) -> int | None:

@@ -5,12 +5,10 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 from tierce import ir
 from tierce.dialect import Commutative
 from tierce.interfaces import Fold, Folded
-from tierce.rewrite import constant_of
 from tierce_std.dialects import arith, ub
 from tierce_std.dialects.arith.evaluation import (
     Constants,
@@ -21,6 +19,7 @@ from tierce_std.dialects.arith.evaluation import (
     uniform_integer,
     unsigned,
 )
+from tierce_std.dialects.arith.predicates import ORDERINGS
 
 _Kind = type[ir.Operation]
 
@@ -128,11 +127,6 @@ def _cancel(kind: _Kind, lhs: ir.Value, rhs: ir.Value) -> ir.Value | None:
 for _kind in _RULES:
     Fold.register(_kind)(partial(fold_binary, _kind))
 
-ORDERINGS: dict[str, Callable[[Any, Any], bool]] = {
-    name: getattr(operator, name) for name in ("eq", "ne", "lt", "le", "gt", "ge")
-}
-"""By the last two letters of a predicate."""
-
 
 def fold_comparison(predicate: str, op: ir.Operation, constants: Constants) -> Folded | None:
     (lhs, rhs), type, holds = op.operands, op.results[0].type, ORDERINGS[predicate[-2:]]
@@ -147,8 +141,10 @@ def fold_comparison(predicate: str, op: ir.Operation, constants: Constants) -> F
     if not isinstance(bound, ir.IntegerAttr):
         return None
     if predicate in ("eq", "ne"):
+        # A flag is what `flag == true` and `flag != 0` give, the latter also once it is extended.
         flag = lhs.owner.source if isinstance(lhs.owner, arith.ExtUI | arith.ExtSI) and not bound.value else lhs
         return flag if flag.type is type and bound.value == (predicate == "eq") else None
+    # An ordering is decided if it is the same for the least and the greatest value of the type.
     count = 1 << ir.bit_width(lhs.type)
     least = 0 if read is unsigned else -(count >> 1)
     verdict = holds(least, read(bound))
@@ -178,11 +174,15 @@ def _fold_select(op: arith.Select, constants: Constants) -> Folded | None:
 @Fold.register(arith.AddUIExtended, arith.MulSIExtended, arith.MulUIExtended)
 def _fold_extended(op: ir.Operation, constants: Constants) -> list[Folded] | None:
     adds = isinstance(op, arith.AddUIExtended)
-    (low_type, high_type), whole = (result.type for result in op.results), operator.add if adds else operator.mul
-    read, width = signed if isinstance(op, arith.MulSIExtended) else unsigned, ir.bit_width(low_type)
+    whole = operator.add if adds else operator.mul
+    read = signed if isinstance(op, arith.MulSIExtended) else unsigned
+    low_type, high_type = (result.type for result in op.results)
     low: Folded | None = evaluate_integers(constants, low_type, read, whole)
-    high = evaluate_integers(constants, high_type, read, lambda a, b: whole(a, b) >> width)
-    number = uniform_integer(constant_of(op.operands[1]))
-    if low is None and (number == 0 or (number == 1 and not adds and read is unsigned)):
-        low, high = op.operands[number == 0 and not adds], uniform(0, high_type)
+    high = evaluate_integers(constants, high_type, read, lambda a, b: whole(a, b) >> ir.bit_width(low_type))
+    if low is None:
+        number, neutral = uniform_integer(constants[1]), 0 if adds else 1
+        if number == neutral and read is unsigned:
+            low, high = op.operands[0], uniform(0, high_type)
+        elif number == 0:  # a product with zero
+            low, high = op.operands[1], uniform(0, high_type)
     return [low, high] if low and high else None

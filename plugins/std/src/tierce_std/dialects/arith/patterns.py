@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from tierce import ir
 from tierce.dialect import Commutative
 from tierce.interfaces import Canonicalize
 from tierce.rewrite import Rewriter, constant_of
 from tierce_std.dialects import arith
+from tierce_std.dialects.arith.cast_folds import is_lossless
 from tierce_std.dialects.arith.evaluation import uniform, uniform_integer
-from tierce_std.dialects.arith.float_folds import is_lossless
-
-_MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
-_INVERTED = {"lt": "ge", "le": "gt", "gt": "le", "ge": "lt", "eq": "ne", "ne": "eq"}
-_INVERTED_FLOAT = {"true": "false", "false": "true", "ord": "uno", "uno": "ord"} | {
-    nan + relation: other_nan + opposite for nan, other_nan in ("ou", "uo") for relation, opposite in _INVERTED.items()
-}
+from tierce_std.dialects.arith.predicates import inverted_float, inverted_integer, mirrored
 
 
 def _number(value: ir.Value) -> int | None:
@@ -33,11 +30,6 @@ def move_constant_right(op: ir.Operation, rewriter: Rewriter) -> None:
     if constant_of(lhs) and not constant_of(rhs):
         op.set_operands([rhs, lhs])
         rewriter.modified(op)
-
-
-def mirrored(predicate: str) -> str:
-    """The predicate that holds of the same operands in the other order."""
-    return predicate[:-2] + _MIRRORED.get(predicate[-2:], predicate[-2:])
 
 
 def merge_constants(op: ir.Operation, rewriter: Rewriter) -> None:
@@ -61,21 +53,29 @@ def _compare_with_constant(op: arith.CmpI | arith.CmpF, rewriter: Rewriter) -> N
         op.predicate = mirrored(op.predicate)
 
 
-def _offset_form(op: ir.Operation | ir.Block) -> tuple[int, ir.Value, int] | None:
-    """An op as sign * value + offset."""
+class _Shifted(NamedTuple):
+    """sign * value + offset."""
+
+    sign: int
+    value: ir.Value
+    offset: int
+
+
+def _as_shifted(op: ir.Operation | ir.Block) -> _Shifted | None:
     if not isinstance(op, arith.AddI | arith.SubI):
         return None
     sign = 1 if isinstance(op, arith.AddI) else -1
     if (offset := _number(op.rhs)) is not None:
-        return 1, op.lhs, sign * offset
-    return None if (offset := _number(op.lhs)) is None else (sign, op.rhs, offset)
+        return _Shifted(1, op.lhs, sign * offset)
+    return None if (offset := _number(op.lhs)) is None else _Shifted(sign, op.rhs, offset)
 
 
 @Canonicalize.register(arith.AddI, arith.SubI)
 def _merge_offsets(op: arith.IntegerBinary, rewriter: Rewriter) -> None:
-    if (outer := _offset_form(op)) and (inner := _offset_form(outer[1].owner)):
-        offset = arith.constant(rewriter, outer[0] * inner[2] + outer[2], op.result.type)
-        rewriter.replace(op, arith.AddI(inner[1], offset) if outer[0] == inner[0] else arith.SubI(offset, inner[1]))
+    if (outer := _as_shifted(op)) and (inner := _as_shifted(outer.value.owner)):
+        offset = arith.constant(rewriter, outer.sign * inner.offset + outer.offset, op.result.type)
+        merged = arith.AddI(inner.value, offset) if outer.sign == inner.sign else arith.SubI(offset, inner.value)
+        rewriter.replace(op, merged)
 
 
 @Canonicalize.register(arith.AddI)
@@ -92,10 +92,9 @@ def _invert_comparison(op: arith.IntegerBinary, rewriter: Rewriter) -> None:
     if negated(op.result) is None:
         return
     if isinstance(test, arith.CmpI):
-        rewriter.replace(op, arith.CmpI(*test.operands, test.predicate[:-2] + _INVERTED[test.predicate[-2:]]))
+        rewriter.replace(op, arith.CmpI(*test.operands, inverted_integer(test.predicate)))
     elif isinstance(test, arith.CmpF):
-        opposite = _INVERTED_FLOAT[test.predicate]
-        rewriter.replace(op, arith.CmpF(*test.operands, opposite, test.fastmath))
+        rewriter.replace(op, arith.CmpF(*test.operands, inverted_float(test.predicate), test.fastmath))
 
 
 @Canonicalize.register(arith.CmpI)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 
 from tierce import ir
@@ -14,7 +14,10 @@ from tierce_std.dialects.indexing.ranges import Solver
 from tierce_std.dialects.mixed import Size, as_size
 
 # A chain of applies that each use the last twice would otherwise double in size at every link.
-_MAX_COMPOSED_NODES = 48
+_MAX_COMPOSED_NODES, _MAX_COMPOSED_DEPTH = 48, 4
+
+D0, D1, D2 = map(ir.AffineDim, range(3))
+"""The first three operands, in an expression for `apply`, `minimum` or `maximum`."""
 
 
 class Composition:
@@ -27,11 +30,12 @@ class Composition:
         self.composes = composes
 
     def of(self, size: Size, is_symbol: bool = False, depth: int = 0) -> ir.AffineExpr:
+        """A constant, the expression of the `affine.apply` that defines the value, or else a dim for it."""
         if (known := constant_int(size)) is not None:
             return ir.AffineConstant(known)
         assert not isinstance(size, int)
         op = size.owner
-        if self.composes and isinstance(op, affine.Apply) and depth < 4:
+        if self.composes and isinstance(op, affine.Apply) and depth < _MAX_COMPOSED_DEPTH:
             (expr,) = self.results(op.map, op.operands, depth + 1)
             if next(islice(expr.walk(), _MAX_COMPOSED_NODES, None), None) is None:
                 return expr
@@ -55,15 +59,10 @@ class Composition:
         def may_be_symbol(position: int) -> bool:
             return validity.is_symbol(values[position]) if strict else not validity.is_only_dim(values[position])
 
-        symbols = {position for position in used if values[position] in self.symbols and may_be_symbol(position)}
-        for part in (part for expr in exprs for part in expr.walk()):
-            if isinstance(part, ir.AffineBinary) and part.kind != "+" and part.rhs.used_dims():
-                sides = [part.rhs.used_dims(), *([part.lhs.used_dims()] if part.kind == "*" else [])]
-                sides.sort(key=lambda side: not side <= symbols)
-                side = next((side for side in sides if all(map(may_be_symbol, side))), None)
-                if side is None:
-                    return None
-                symbols |= side
+        given = {position for position in used if values[position] in self.symbols and may_be_symbol(position)}
+        symbols = _with_needed_symbols(given, exprs, may_be_symbol)
+        if symbols is None:
+            return None
         dims, fixed = [position for position in used if position not in symbols], sorted(symbols)
         if strict and not all(validity.is_dim(values[position]) for position in dims):
             return None
@@ -75,6 +74,7 @@ class Composition:
         return affine.Bound(renumbered, [values[position] for position in dims + fixed])
 
     def materialize(self, b: Builder, expr: ir.AffineExpr) -> Size:
+        """Compute an expression: with one `affine.apply` if its operands allow that, and otherwise in arith ops."""
         if isinstance(expr, ir.AffineConstant):
             return expr.value
         if isinstance(expr, ir.AffineDim):
@@ -98,6 +98,22 @@ class Composition:
             if any(other is not expr and solver.at_most(kept[other], kept[expr]) for other in kept):
                 del kept[expr]
         return list(kept)
+
+
+def _with_needed_symbols(
+    given: set[int], exprs: Sequence[ir.AffineExpr], may_be_symbol: Callable[[int], bool]
+) -> set[int] | None:
+    """Add the dims of each divisor, and of one side of each product, which an affine map takes only as symbols."""
+    symbols = set(given)
+    for part in (part for expr in exprs for part in expr.walk()):
+        if isinstance(part, ir.AffineBinary) and part.kind != "+" and part.rhs.used_dims():
+            sides = [part.rhs.used_dims(), *([part.lhs.used_dims()] if part.kind == "*" else [])]
+            sides.sort(key=lambda side: not side <= symbols)
+            side = next((side for side in sides if all(map(may_be_symbol, side))), None)
+            if side is None:
+                return None
+            symbols |= side
+    return symbols
 
 
 def _as_map(exprs: Iterable[ir.AffineExpr | int], operands: Sequence[Size]) -> ir.AffineMap:

@@ -14,6 +14,7 @@ from typing import Any, TypeAlias
 from tierce import ir
 from tierce.interfaces import Interface
 from tierce.rewrite import Builder, constant_int
+from tierce_std.dialects.affine import Bound
 from tierce_std.dialects.indexing.sizes import derived_size, measured_dim
 from tierce_std.dialects.mixed import Size
 
@@ -26,14 +27,16 @@ Term: TypeAlias = "Sum | Size"
 _MAX_DEPTH, _MAX_STEPS = 24, 300
 
 
+Fraction: TypeAlias = "tuple[Sum, int]"
+"""A numerator and a positive denominator."""
+
+
 class Unknown:
-    """An integer that is bounded by fractions, each a sum and a denominator, and is one of `choices` if it has any."""
+    """An integer between its `lowers` and `uppers`, and one of `choices` if it has any. They use only lower numbers."""
 
     __slots__ = ("choices", "lowers", "number", "uppers")
 
-    def __init__(
-        self, number: int, lowers: list[tuple[Sum, int]], uppers: list[tuple[Sum, int]], choices: list[Sum]
-    ) -> None:
+    def __init__(self, number: int, lowers: list[Fraction], uppers: list[Fraction], choices: list[Sum]) -> None:
         self.number, self.lowers, self.uppers, self.choices = number, lowers, uppers, choices
 
 
@@ -163,6 +166,10 @@ class Solver:
     def results(self, map: ir.AffineMap, operands: Sequence[Term]) -> list[Sum]:
         return [self.evaluate(expr, operands, map.dims) for expr in map.results]
 
+    def ends(self, lower: Bound, upper: Bound) -> tuple[Sum, Sum]:
+        """Where an affine loop with these bounds starts, and what it stays below."""
+        return self.maximum(self.results(*lower)), self.minimum(self.results(*upper))
+
     # Making unknowns.
 
     def unknown(self, at_least: Iterable[Term] = (), at_most: Iterable[Term] = (), one_of: Iterable[Term] = ()) -> Sum:
@@ -170,7 +177,7 @@ class Solver:
         lowers, uppers = ([(self.of(bound), 1) for bound in bounds] for bounds in (at_least, at_most))
         return self._new(lowers, uppers, [self.of(choice) for choice in one_of])
 
-    def _new(self, lowers: list[tuple[Sum, int]], uppers: list[tuple[Sum, int]], choices: list[Sum]) -> Sum:
+    def _new(self, lowers: list[Fraction], uppers: list[Fraction], choices: list[Sum]) -> Sum:
         self._unknowns += 1
         return Sum(self, {Unknown(self._unknowns, lowers, uppers, choices): 1}, 0)
 
@@ -181,6 +188,7 @@ class Solver:
         return self.unknown()
 
     def _shared(self, key: object, make: Callable[[], Sum]) -> Sum:
+        """One unknown for equal operations, so that their difference is known to be zero."""
         return self._sums.get(key) or self._sums.setdefault(key, make())
 
     def minimum(self, sums: Sequence[Sum]) -> Sum:
@@ -217,7 +225,8 @@ class Solver:
             known = self.at_most(0, dividend) and self.at_most(0, divisor)
             key = "/", dividend.key, divisor.key
             return self._shared(key, lambda: self.unknown([0], [dividend]) if known else self.unknown())
-        whole = Sum(self, {u: f // by for u, f in dividend.terms.items() if f % by == 0}, dividend.constant // by)
+        multiples = {unknown: factor // by for unknown, factor in dividend.terms.items() if factor % by == 0}
+        whole = Sum(self, multiples, dividend.constant // by)
         rest = dividend - whole * by
         if not rest.terms:
             return whole

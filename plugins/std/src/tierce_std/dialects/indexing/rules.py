@@ -3,26 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
 from tierce import ir
 from tierce_std.dialects import affine, arith, index, scf
 from tierce_std.dialects.indexing.ranges import Bounds, Solver, Sum
-from tierce_std.dialects.mixed import Size
 
 Rule = Callable[[Solver, Sum, Sum], Sum | None]
 
 
-def _unless_wrapped(solver: Solver, total: Sum | None, type: Any) -> Sum | None:
+def _unless_wrapped(solver: Solver, total: Sum | None, type: ir.IntegerType | ir.IndexType) -> Sum | None:
     """The exact value of an op, if its type holds that."""
     if total is None or not type.width:
         return None
     limit = 1 << type.width - 1
-    return (
-        total
-        if all(type is ir.index if end is None else -limit <= end < limit for end in solver.bounds(total))
-        else None
-    )
+    fits = all(type is ir.index if end is None else -limit <= end < limit for end in solver.bounds(total))
+    return total if fits else None
 
 
 def _if_non_negative(rule: Rule) -> Rule:
@@ -113,9 +108,8 @@ def _either(op: arith.Select, value: ir.Value, solver: Solver) -> Sum:
 @Bounds.register(affine.MapOp)
 def _mapped(op: affine.MapOp, value: ir.Value, solver: Solver) -> Sum | None:
     results = solver.results(op.map, op.operands)
-    return _unless_wrapped(
-        solver, (solver.maximum if isinstance(op, affine.Max) else solver.minimum)(results), ir.index
-    )
+    total = solver.maximum(results) if isinstance(op, affine.Max) else solver.minimum(results)
+    return _unless_wrapped(solver, total, ir.index)
 
 
 @Bounds.register(affine.MixedRadix)
@@ -132,20 +126,12 @@ def _affine_variable(op: affine.For | affine.Parallel, value: ir.Value, solver: 
     return solver.counter(solver.results(*lower), solver.results(*upper), step)
 
 
-def scf_ranges(op: scf.For | scf.Forall | scf.Parallel) -> list[tuple[ir.Value, Size, Size, Size]]:
-    """Each induction variable with its lower bound, upper bound and step."""
-    if isinstance(op, scf.For):
-        return [(op.induction_variable, op.lower_bound, op.upper_bound, op.step)]
-    if isinstance(op, scf.Forall):
-        return list(zip(op.induction_variables, op.lowers, op.uppers, op.steps, strict=True))
-    return list(zip(op.induction_variables, op.lower_bound, op.upper_bound, op.step, strict=True))
-
-
 @Bounds.register(scf.For, scf.Forall, scf.Parallel)
 def _scf_variable(op: scf.For | scf.Forall | scf.Parallel, value: ir.Value, solver: Solver) -> Sum | None:
-    for variable, lower, upper, step in scf_ranges(op):
+    is_unsigned = isinstance(op, scf.For) and op.unsigned_cmp
+    for variable, lower, upper, step in op.ranges:
         if variable is value:
-            if getattr(op, "unsigned_cmp", False) and not all(solver.at_most(0, each) for each in (lower, upper, step)):
+            if is_unsigned and not all(solver.at_most(0, each) for each in (lower, upper, step)):
                 return None
             return solver.counter([solver.of(lower)], [solver.of(upper)], step)
     return None

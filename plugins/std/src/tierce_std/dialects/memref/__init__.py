@@ -11,6 +11,7 @@ from tierce_std.dialects.memref.accesses import (
     Prefetch,
     Store,
 )
+from tierce_std.dialects.memref.aliasing import is_injective, may_alias, origin
 from tierce_std.dialects.memref.base import Alignment, ViewLike, dialect
 from tierce_std.dialects.memref.buffers import (
     Alloc,
@@ -26,7 +27,7 @@ from tierce_std.dialects.memref.buffers import (
     Rank,
     Realloc,
 )
-from tierce_std.dialects.memref.casting import absorb_casts, cast, replace_through_cast, without_cast
+from tierce_std.dialects.memref.casting import absorb_casts, cast, without_cast
 from tierce_std.dialects.memref.layouts import (
     cast_compatible,
     collapsed_type,
@@ -56,9 +57,9 @@ from tierce_std.dialects.memref.views import (
 __all__ = [
     "Access", "Alignment", "Alloc", "Alloca", "AllocaScope", "AllocaScopeReturn", "Allocation", "AssumeAlignment",
     "AtomicRMW", "AtomicYield", "Cast", "CollapseShape", "Copy", "Dealloc", "Dim", "DistinctObjects", "DmaStart",
-    "DmaWait", "ExpandShape", "ExtractAlignedPointerAsIndex", "ExtractStridedMetadata", "GenericAtomicRMW",
-    "GetGlobal", "Global", "Load", "MemorySpaceCast", "Metadata", "Prefetch", "Rank", "Realloc", "ReinterpretCast",
-    "Reshape", "Store", "SubView", "Transpose", "View", "ViewLike", "absorb_casts", "cast", "cast_compatible",
-    "collapsed_type", "contiguous_strides", "dialect", "expanded_type", "is_as_static", "layout_of",
-    "replace_through_cast", "strided_metadata", "subview_type", "vaguest_type", "without_cast",
+    "DmaWait", "ExpandShape", "ExtractAlignedPointerAsIndex", "ExtractStridedMetadata", "GenericAtomicRMW", "GetGlobal",
+    "Global", "Load", "MemorySpaceCast", "Metadata", "Prefetch", "Rank", "Realloc", "ReinterpretCast", "Reshape",
+    "Store", "SubView", "Transpose", "View", "ViewLike", "absorb_casts", "cast", "cast_compatible", "collapsed_type",
+    "contiguous_strides", "dialect", "expanded_type", "is_as_static", "is_injective", "layout_of", "may_alias",
+    "origin", "strided_metadata", "subview_type", "vaguest_type", "without_cast",
 ]  # fmt: skip

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Self
+from typing import NamedTuple, Self
 
 from tierce import ir
 from tierce.dialect import (
@@ -29,9 +29,9 @@ from tierce.dialect import (
 )
 from tierce.effects import effects_of
 from tierce.interfaces import Effect, Effects
+from tierce_std.dialects.affine.prefetch import PREFETCH_HINTS, PrefetchHints
 from tierce_std.dialects.arith import AtomicRMWKind
 from tierce_std.dialects.memref.base import Alignment, dialect, verify_index_count
-from tierce_std.dialects.prefetch import PREFETCH_HINTS, PrefetchHints
 
 _MemRef = Variable(RankedMemRef)
 _Element = _MemRef.derive(ir.element_type)
@@ -81,9 +81,8 @@ class AtomicRMW(Access):
         super().verify()
         on_floats = self.kind.endswith("f")
         if self.kind != "assign" and on_floats != isinstance(self.value.type, ir.FloatType):
-            raise self.error(
-                f"with kind '{self.kind}' expects {'a floating-point' if on_floats else 'an integer'} type"
-            )
+            wanted = "a floating-point" if on_floats else "an integer"
+            raise self.error(f"with kind '{self.kind}' expects {wanted} type")
 
 
 @dialect.op("generic_atomic_rmw", traits=[ImplicitTerminator("memref.atomic_yield")])
@@ -152,17 +151,34 @@ def _spell_element(printer: Printer, memref: ir.Value, indices: Sequence[ir.Valu
     return f"{printer.name(memref)}[{printer.names(indices)}]"
 
 
+class Transfer(NamedTuple):
+    """The operands of a `dma_start`. The source, target and tag are each a memref followed by its indices."""
+
+    source: Sequence[ir.Value]
+    target: Sequence[ir.Value]
+    length: ir.Value
+    tag: Sequence[ir.Value]
+    striding: Sequence[ir.Value]
+    """The stride and the number of elements per stride, or nothing."""
+
+    @property
+    def strides_target(self) -> bool:
+        """Whether the stride is the target's. It is that of the slower memory space, which has the lower number."""
+        source, target = (end[0].type.memory_space for end in (self.source, self.target))
+        return _space_number(target) < _space_number(source)
+
+
+def _space_number(space: ir.Attribute | None) -> int:
+    return space.value if isinstance(space, ir.IntegerAttr) else 0
+
+
 @dialect.op()
 class DmaStart(ir.Operation):
     """Starts to copy elements between memrefs; `dma_wait` on the same tag waits for the end."""
 
     values = variadic_operand()
 
-    def parts(self) -> tuple[Sequence[ir.Value], Sequence[ir.Value], ir.Value, Sequence[ir.Value], Sequence[ir.Value]]:
-        """The source, the target, the count, the tag, and the stride with the elements per stride if it has them.
-
-        The source, target and tag are each a memref followed by its indices.
-        """
+    def parts(self) -> Transfer:
         rest = list(self.operands)
 
         def take(count: int) -> list[ir.Value]:
@@ -185,7 +201,7 @@ class DmaStart(ir.Operation):
         leading = element("source"), element("destination"), indices(1, "the number of elements")[0], element("tag")
         if len(rest) not in (0, 2):
             raise self.error("incorrect number of operands: a stride comes with the number of elements per stride")
-        return *leading, indices(len(rest), "the stride and the number of elements per stride")
+        return Transfer(*leading, indices(len(rest), "the stride and the number of elements per stride"))
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:

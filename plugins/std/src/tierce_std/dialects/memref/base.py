@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from tierce import ir
 from tierce.dialect import I64, Dialect, Trait
+from tierce_std.dialects import arith
 from tierce_std.dialects.memref.layouts import has_identity_layout
-from tierce_std.dialects.mixed import index_constant
 
-dialect = Dialect("memref", index_constant)
+dialect = Dialect("memref", arith.materialize)
 
 ViewLike = Trait("ViewLike")
 """Its first result refers to the memory of its first operand."""

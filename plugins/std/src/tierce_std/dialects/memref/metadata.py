@@ -69,7 +69,7 @@ def _of_buffer(b: Builder, value: ir.Value) -> Metadata:
 
 def _of_subview(b: Builder, op: views.SubView, source: Metadata) -> Metadata:
     rank, kept, sizes, steps = len(source.sizes), op.kept_dims, op.sizes, op.strides
-    moved = sum((ir.AffineDim(1 + i) * ir.AffineDim(1 + rank + i) for i in range(rank)), start=ir.AffineDim(0) + 0)
+    moved = sum((ir.AffineDim(1 + i) * ir.AffineDim(1 + rank + i) for i in range(rank)), start=indexing.D0 + 0)
     offset = indexing.apply(b, moved, [source.offset, *op.offsets, *source.strides])
     strides = [indexing.product(b, [source.strides[position], steps[position]]) for position in kept]
     return Metadata(source.base, offset, [sizes[position] for position in kept], strides)

@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 from tierce import ir
 from tierce.dialect import Loop
 from tierce.effects import effects_of
 from tierce.interfaces import Canonicalize, Fold, Inlinable
 from tierce.rewrite import Rewriter, constant_int
 from tierce_std.dialects import indexing, memref, mixed
+from tierce_std.dialects.arith.evaluation import Constants
 from tierce_std.dialects.memref.casting import absorb_casts, replace_through_cast, without_cast
+from tierce_std.dialects.memref.indices import source_indices
 from tierce_std.dialects.mixed import as_extent, as_size, as_value, static_shape
-
-Constants = Sequence[ir.Attribute | None]
 
 Canonicalize.register(memref.Access, memref.Prefetch, memref.DmaStart, memref.DmaWait)(absorb_casts)
 
@@ -37,9 +35,8 @@ def _static_size(op: memref.Dim, constants: Constants) -> ir.Attribute | None:
 
 @Canonicalize.register(memref.Dim)
 def size_from_producer(op: memref.Dim, rewriter: Rewriter) -> None:
-    if (measured := indexing.measured_dim(op.result)) and (
-        size := indexing.derived_size(rewriter, *measured)
-    ) is not None:
+    measured = indexing.measured_dim(op.result)
+    if measured and (size := indexing.derived_size(rewriter, *measured)) is not None:
         rewriter.replace(op, as_value(rewriter, size))
 
 
@@ -106,7 +103,11 @@ def _scope_without_allocas(op: memref.AllocaScope, rewriter: Rewriter) -> None:
 def _outside_loops(op: memref.Alloca, call: ir.Operation) -> bool:
     """In a loop the stack would grow with each iteration, where each call used to release it."""
     regions = (each.parent.parent for each in (call, *call.ancestors()) if each.parent)
-    return not any(r and (len(r.blocks) > 1 or (r.parent and Loop in r.parent.traits)) for r in regions)
+    return not any(region and _may_repeat(region) for region in regions)
+
+
+def _may_repeat(region: ir.Region) -> bool:
+    return len(region.blocks) > 1 or (region.parent is not None and Loop in region.parent.traits)
 
 
 @Canonicalize.register(memref.Copy)
@@ -132,19 +133,25 @@ def _whole_subview(op: memref.SubView, rewriter: Rewriter) -> None:
             replace_through_cast(op, op.source, rewriter)
 
 
+def _with_constants(op: mixed.SliceLike) -> tuple[list[mixed.Size], list[mixed.Size], list[mixed.Size]]:
+    """The offsets, sizes and strides, with an int for each constant that the op could hold as one."""
+    return list(map(as_extent, op.offsets)), list(map(as_extent, op.sizes)), list(map(as_size, op.strides))
+
+
 @Canonicalize.register(memref.SubView)
 def _more_static_subview(op: memref.SubView, rewriter: Rewriter) -> None:
     source = without_cast(op.source)
     if source is op.source and all(constant_int(value) is None for value in op.operands[1:]):
         return
-    lists = list(map(as_extent, op.offsets)), list(map(as_extent, op.sizes)), list(map(as_size, op.strides))
-    static = [static_shape(each) for each in lists]
-    unchanged = source is op.source and static == [op.static_offsets, op.static_sizes, op.static_strides]
+    offsets, sizes, strides = _with_constants(op)
+    static = static_shape(offsets), static_shape(sizes), static_shape(strides)
+    unchanged = source is op.source and static == (op.static_offsets, op.static_sizes, op.static_strides)
     # A window that is out of bounds may sit in code that never runs, and must still pass the verifier.
     if not unchanged and not mixed.slice_fault(source.type.shape, *static):
-        type = memref.subview_type(source.type, *static, op.dropped_dims)  # type: ignore[call-arg]
+        type = memref.subview_type(source.type, *static, op.dropped_dims)
         if memref.cast_compatible(type, op.result.type):
-            replace_through_cast(op, rewriter.insert(memref.SubView.build(source, *lists, type)).result, rewriter)
+            new = rewriter.insert(memref.SubView.build(source, offsets, sizes, strides, type))
+            replace_through_cast(op, new.result, rewriter)
 
 
 @Canonicalize.register(memref.SubView)
@@ -152,10 +159,9 @@ def compose_subviews(op: memref.SubView, rewriter: Rewriter) -> None:
     inner = op.source.owner
     if not isinstance(inner, memref.SubView):
         return
-    offsets, sizes, strides, kept = inner.offsets, inner.sizes, inner.strides, inner.kept_dims
-    moved = ir.AffineDim(0) + ir.AffineDim(1) * ir.AffineDim(2)
-    for position, offset, size, stride in zip(kept, op.offsets, op.sizes, op.strides, strict=True):
-        offsets[position] = indexing.apply(rewriter, moved, [offsets[position], offset, strides[position]])
+    offsets = source_indices(rewriter, inner, op.offsets)
+    sizes, strides, kept = inner.sizes, inner.strides, inner.kept_dims
+    for position, size, stride in zip(kept, op.sizes, op.strides, strict=True):
         sizes[position], strides[position] = size, indexing.product(rewriter, [strides[position], stride])
     if mixed.slice_fault(inner.source.type.shape, *map(static_shape, (offsets, sizes, strides))):
         offsets = [as_value(rewriter, offset) for offset in offsets]
@@ -168,7 +174,7 @@ def compose_subviews(op: memref.SubView, rewriter: Rewriter) -> None:
 def _simplify_reinterpretation(op: memref.ReinterpretCast, rewriter: Rewriter) -> None:
     producer, stated = op.source.owner, op.result.type
     source = producer.source if isinstance(producer, memref.ReinterpretCast | memref.Cast) else op.source
-    offset, sizes, strides = as_extent(op.offsets[0]), list(map(as_extent, op.sizes)), list(map(as_size, op.strides))
+    (offset,), sizes, strides = _with_constants(op)
     if source is op.source and ([offset], sizes, strides) == (op.offsets, op.sizes, op.strides):
         return
     new = memref.ReinterpretCast.build(source, offset, sizes, strides)
@@ -196,11 +202,10 @@ def _reshape_to_own_shape(op: memref.CollapseShape | memref.ExpandShape, constan
     if inner.reassociation != op.reassociation:
         return None
     if isinstance(op, memref.ExpandShape):  # two dynamic sizes could share their product in another way
-        shape = op.result.type.shape
-        if any(
-            0 in sizes or sizes.count(ir.DYNAMIC) > 1 for sizes in ([shape[i] for i in g] for g in op.reassociation)
-        ):
-            return None
+        for group in op.reassociation:
+            sizes = [op.result.type.shape[position] for position in group]
+            if 0 in sizes or sizes.count(ir.DYNAMIC) > 1:
+                return None
     return inner.source
 
 

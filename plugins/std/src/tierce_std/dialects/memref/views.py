@@ -38,13 +38,15 @@ _TO = "attr-dict `:` type($source) `to` type(results)"
 
 
 @template(traits=[base.ViewLike])
-class _Named(ir.Operation):
+class _View(ir.Operation):
+    """The base of the ops that give one other memref of the same memory. It is named after the op in text."""
+
     def result_name(self) -> str:
         return self.name.partition(".")[2]
 
 
 @dialect.op(traits=[Pure], format="$source " + _TO)
-class Cast(_Named):
+class Cast(_View):
     """Adds or forgets static knowledge of the rank, sizes, strides or offset."""
 
     source, dest = operand(AnyMemRef), result(AnyMemRef)
@@ -57,7 +59,7 @@ class Cast(_Named):
 
 
 @dialect.op(traits=[Pure, SameElementType, SameShape], format="$source " + _TO)
-class MemorySpaceCast(_Named):
+class MemorySpaceCast(_View):
     """The same buffer, addressed from another memory space."""
 
     source, dest = operand(AnyMemRef), result(AnyMemRef)
@@ -72,7 +74,7 @@ _Same = Variable(RankedMemRef)
 
 
 @dialect.op(traits=[Pure], format="$memref `,` $alignment attr-dict `:` type($memref)")
-class AssumeAlignment(_Named):
+class AssumeAlignment(_View):
     """The same memref, promised to start at a multiple of `alignment` bytes."""
 
     memref, result = operand(_Same), result(_Same)
@@ -98,7 +100,7 @@ class DistinctObjects(ir.Operation):
 
 
 @template(traits=[Pure], directives=[DynamicIndexList])
-class _Window(SliceLike, _Named):
+class _Window(SliceLike, _View):
     source = operand(AnyMemRef)
     dynamic_offsets, dynamic_sizes = variadic_operand(ir.index), variadic_operand(ir.index)
     dynamic_strides = variadic_operand(ir.index)
@@ -196,7 +198,7 @@ class ReinterpretCast(_Window):
         attr-dict `:` type($source) `into` type($result)""",
     directives=[DynamicIndexList],
 )
-class ExpandShape(_Named):
+class ExpandShape(_View):
     """Splits each dimension into a group of dimensions."""
 
     source, output_shape = operand(StridedMemRef), variadic_operand(ir.index)
@@ -221,7 +223,7 @@ class ExpandShape(_Named):
 
 
 @dialect.op(traits=[Pure], format="$source $reassociation attr-dict `:` type($source) `into` type($result)")
-class CollapseShape(_Named):
+class CollapseShape(_View):
     """Joins each group of contiguous dimensions into one."""
 
     source, reassociation, result = operand(StridedMemRef), attribute(mixed.Reassociation), result(StridedMemRef)
@@ -242,7 +244,7 @@ class CollapseShape(_Named):
 
 
 @dialect.op(format="$source `(` $shape `)` attr-dict `:` functional-type(operands, results)")
-class Reshape(_Named):
+class Reshape(_View):
     """A contiguous memref, with the sizes that the memref `shape` holds."""
 
     source, shape = operand(AnyMemRef), operand(container_of(RankedMemRef, IntegerOrIndex, ranks=(1,)))
@@ -267,7 +269,7 @@ _BareMap = Directive(
 
 
 @dialect.op(traits=[Pure], format="$source custom<BareMap>($permutation) " + _TO, directives=[_BareMap])
-class Transpose(_Named):
+class Transpose(_View):
     """Permutes the sizes and strides; no element moves."""
 
     source, permutation, result = operand(StridedMemRef), attribute(ir.AffineMap), result(StridedMemRef)
@@ -294,7 +296,7 @@ class Transpose(_Named):
 
 
 @dialect.op(traits=[Pure], format="$source `[` $byte_shift `]` `` `[` $dynamic_sizes `]` " + _TO)
-class View(_Named):
+class View(_View):
     """Bytes from `byte_shift` on, as a contiguous memref of any element type."""
 
     source, byte_shift = operand(container_of(RankedMemRef, ir.i8, ranks=(1,))), operand(ir.index)

@@ -1,13 +1,16 @@
-"""The scf dialect, its plainest terminator, and the checks that its ops share."""
+"""The scf dialect, its plainest terminator, and what its ops share: ranges, and checks of the values that flow."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from tierce import ir
 from tierce.dialect import Dialect, HasParent, Pure, Terminator, variadic_operand
 from tierce.effects import is_pure
+from tierce.rewrite import constant_int
 from tierce_std.dialects import arith
+from tierce_std.dialects.mixed import Size
 
 dialect = Dialect("scf", arith.materialize)
 
@@ -20,6 +23,29 @@ class Yield(ir.Operation):
     """Ends a region, handing values to the op that holds it."""
 
     values = variadic_operand()
+
+
+class Range(NamedTuple):
+    """The values that one induction variable takes."""
+
+    variable: ir.Value
+    lower: Size
+    upper: Size
+    step: Size
+
+    @property
+    def trip_count(self) -> int | None:
+        """How many there are, if constants say so, read as signed."""
+        return 0 if self.lower is self.upper else count_trips(*map(constant_int, (self.lower, self.upper, self.step)))
+
+
+def count_trips(lower: int | None, upper: int | None, step: int | None) -> int | None:
+    """None stands for what is not known."""
+    if lower is None or upper is None:
+        return None
+    if upper <= lower:
+        return 0
+    return None if step is None or step <= 0 else -((lower - upper) // step)
 
 
 def types_of(values: Iterable[ir.Value]) -> list[ir.Type]:

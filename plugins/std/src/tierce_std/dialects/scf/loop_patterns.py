@@ -25,8 +25,8 @@ def _inline_short_loop(op: scf.For, rewriter: Rewriter) -> None:
 
 def _drop_carried(op: scf.For, positions: set[int], rewriter: Rewriter) -> None:
     drop_operands(rewriter, op.body.block.terminator, positions)
-    drop_operands(rewriter, op, positions, 3)
-    drop_arguments(op.body.block, positions, 1)
+    drop_operands(rewriter, op, positions, offset=3)  # past the bounds and the step
+    drop_arguments(op.body.block, positions, offset=1)
     drop_results(rewriter, op, positions)
 
 
@@ -36,9 +36,10 @@ def _drop_redundant_values(op: scf.For, rewriter: Rewriter) -> None:
     first: dict[tuple[ir.Value, ir.Value], tuple[ir.Value, ir.Value]] = {}
     dropped = set()
     for init, argument, value, result in zip(op.init_args, op.iter_args, op.yielded, op.results, strict=True):
-        inside, outside = (
-            (init, init) if value in (argument, init) else first.setdefault((init, value), (argument, result))
-        )
+        if value in (argument, init):
+            inside = outside = init
+        else:
+            inside, outside = first.setdefault((init, value), (argument, result))
         if outside is not result:
             rewriter.replace_uses(argument, inside)
             rewriter.replace_uses(result, outside)
@@ -115,6 +116,6 @@ def _drop_needless_forwarding(op: scf.While, rewriter: Rewriter) -> None:
             rewriter.replace_uses(result, outside)
             dropped.add(result.index)
     if dropped:
-        drop_operands(rewriter, test, dropped, 1)
+        drop_operands(rewriter, test, dropped, offset=1)
         drop_arguments(after, dropped)
         drop_results(rewriter, op, dropped)

@@ -28,8 +28,10 @@ from tierce.dialect import (
 from tierce.interfaces import CanSpeculate
 from tierce.rewrite import constant_int
 from tierce_std.dialects.scf.base import (
+    Range,
     Yield,
     check_flow,
+    count_trips,
     dialect,
     has_pure_body,
     new_region,
@@ -64,6 +66,10 @@ class For(ir.Operation):
     def yielded(self) -> Sequence[ir.Value]:
         return self.body.block.terminator.operands
 
+    @property
+    def ranges(self) -> list[Range]:
+        return [Range(self.induction_variable, self.lower_bound, self.upper_bound, self.step)]
+
     def constant_bounds(self) -> list[int | None]:
         """The lower bound, upper bound and step where they are constants, as the loop compares them."""
         width = self.step.type.width
@@ -75,14 +81,7 @@ class For(ir.Operation):
     @property
     def trip_count(self) -> int | None:
         """How many times the body runs, if constants say so."""
-        lower, upper, step = self.constant_bounds()
-        if self.lower_bound is self.upper_bound:
-            return 0
-        if lower is None or upper is None:
-            return None
-        if upper <= lower:
-            return 0
-        return None if step is None or step <= 0 else -((lower - upper) // step)
+        return 0 if self.lower_bound is self.upper_bound else count_trips(*self.constant_bounds())
 
     def verify(self) -> None:
         arguments = self.body.block.arguments

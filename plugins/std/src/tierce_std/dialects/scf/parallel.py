@@ -35,8 +35,8 @@ from tierce.dialect import (
 )
 from tierce.interfaces import Interface
 from tierce.rewrite import Builder, constant_int
-from tierce_std.dialects.mixed import Size, merge, split, verify_list
-from tierce_std.dialects.scf.base import check_flow, dialect, new_region, types_of
+from tierce_std.dialects.mixed import Size, merge, parse_list, spell_list, split, verify_list
+from tierce_std.dialects.scf.base import Range, check_flow, dialect, new_region, types_of
 
 Combine = Interface[Callable[[Any, ir.Value, Builder], ir.Value]]("combine")
 """For an op in `scf.forall.in_parallel`: `fn(op, whole, b)` makes its update to the value `whole`, in sequence."""
@@ -52,13 +52,16 @@ def _parse_variables(parser: Parser) -> list[Argument]:
 
 
 def _parse_sizes(parser: Parser, count: int) -> list[Size]:
-    def size() -> Size:
-        return parser.index_operand() if parser.token.startswith("%") else parser.integer_of(ir.i64)
-
-    start, sizes = parser.position, parser.delimited("(", ")", size)
+    start, listed = parser.position, parse_list(parser, "(", ")")
+    sizes = [size if isinstance(size, int) else parser.resolve_one(size, ir.index) for size in listed]
     if len(sizes) != count:
         raise parser.error(f"expected {count} operands, one for each induction variable", start)
     return sizes
+
+
+def _parse_extents(parser: Parser, count: int) -> list[list[Size]]:
+    """`(uppers)`, of loops that count from 0 by 1."""
+    return [[0] * count, _parse_sizes(parser, count), [1] * count]
 
 
 def _parse_range(parser: Parser, count: int) -> list[list[Size]]:
@@ -71,7 +74,7 @@ def _parse_range(parser: Parser, count: int) -> list[list[Size]]:
 
 
 def _spell_sizes(printer: Printer, sizes: Sequence[Size]) -> str:
-    return f"({', '.join(str(size) if isinstance(size, int) else printer.name(size) for size in sizes)})"
+    return f"({spell_list(printer, sizes)})"
 
 
 def _spell_range(printer: Printer, *lists: Sequence[Size]) -> str:
@@ -153,6 +156,10 @@ class Forall(ir.Operation):
         return self.body.block.arguments[: self.rank]
 
     @property
+    def ranges(self) -> list[Range]:
+        return list(map(Range, self.induction_variables, self.lowers, self.uppers, self.steps))
+
+    @property
     def shared_args(self) -> Sequence[ir.Value]:
         return self.body.block.arguments[self.rank :]
 
@@ -186,9 +193,7 @@ class Forall(ir.Operation):
     def parse(cls, parser: Parser) -> Self:
         variables = _parse_variables(parser)
         rank = len(variables)
-        normalized = parser.accept("in")
-        ranges: Sequence[Sequence[Size]]
-        ranges = [[0] * rank, _parse_sizes(parser, rank), [1] * rank] if normalized else _parse_range(parser, rank)
+        lowers, uppers, steps = _parse_extents(parser, rank) if parser.accept("in") else _parse_range(parser, rank)
         names, outs = parser.assignments() if parser.accept("shared_outs") else ([], [])
         types = parser.arrow_types()
         parser.resolve(outs, types)
@@ -196,7 +201,7 @@ class Forall(ir.Operation):
         if isinstance(implied := body.block.last, InParallel) and not implied.regions:
             implied.erase()
             body.block.insert(InParallel(new_region()))
-        op = cls.build(ranges[0], ranges[1], ranges[2], outs, body)
+        op = cls.build(lowers, uppers, steps, outs, body)
         parser.attribute_dict(op.attributes)
         return op
 
@@ -267,6 +272,10 @@ class Parallel(ir.Operation):
     @property
     def induction_variables(self) -> Sequence[ir.Value]:
         return self.body.block.arguments
+
+    @property
+    def ranges(self) -> list[Range]:
+        return list(map(Range, self.induction_variables, self.lower_bound, self.upper_bound, self.step))
 
     def verify(self) -> None:
         rank = len(self.step)

@@ -6,21 +6,10 @@ from collections.abc import Sequence
 
 from tierce import ir
 from tierce.interfaces import Canonicalize
-from tierce.rewrite import Rewriter, constant_int
+from tierce.rewrite import Rewriter
 from tierce_std.dialects import scf
 from tierce_std.dialects.mixed import Size, as_size, as_value, split
-from tierce_std.dialects.scf.editing import drop_arguments, drop_results, release, without
-
-
-def _trip_counts(*ranges: Sequence[Size]) -> list[int | None]:
-    counts: list[int | None] = []
-    for sizes in zip(*ranges, strict=True):
-        lower, upper, step = map(constant_int, sizes)
-        if lower is None or upper is None:
-            counts.append(0 if sizes[0] is sizes[1] else None)
-        else:
-            counts.append(0 if upper <= lower else -((lower - upper) // step) if step and step > 0 else None)
-    return counts
+from tierce_std.dialects.scf.editing import drop_arguments, drop_results, inline_iteration, release, without
 
 
 def _set_ranges(op: scf.Forall, ranges: Sequence[Sequence[Size]], rewriter: Rewriter) -> None:
@@ -41,7 +30,7 @@ def _drop_variables(op: ir.Operation, lowers: Sequence[Size], dims: set[int], re
 def _simplify_forall_ranges(op: scf.Forall, rewriter: Rewriter) -> None:
     ranges = [op.lowers, op.uppers, op.steps]
     known = [[as_size(size) for size in sizes] for sizes in ranges]
-    counts = _trip_counts(*known)
+    counts = [each.trip_count for each in op.ranges]
     single = {dim for dim, count in enumerate(counts) if count == 1}
     combiners = op.terminator.body.block.ops
     if known != ranges:
@@ -89,16 +78,14 @@ def _drop_needless_outputs(op: scf.Forall, rewriter: Rewriter) -> None:
 @Canonicalize.register(scf.Parallel)
 def _simplify_parallel_ranges(op: scf.Parallel, rewriter: Rewriter) -> None:
     ranges = [op.lower_bound, op.upper_bound, op.step]
-    counts = _trip_counts(*ranges)
+    counts = [each.trip_count for each in op.ranges]
     single = {dim for dim, count in enumerate(counts) if count == 1}
     if 0 in counts:
         rewriter.replace(op, op.init_vals)
     elif "mapping" in op.attributes:
         return
     elif len(single) == len(counts):
-        reductions = [region.take() for region in op.body.block.terminator.regions]
-        steps = zip(reductions, op.init_vals, rewriter.inline_body(op.body.block, op.lower_bound), strict=True)
-        rewriter.replace(op, [rewriter.inline_body(region.block, [init, value])[0] for region, init, value in steps])
+        rewriter.replace(op, inline_iteration(rewriter, op, op.lower_bound, op.init_vals))
     elif single:
         _drop_variables(op, op.lower_bound, single, rewriter)
         release(rewriter, op)

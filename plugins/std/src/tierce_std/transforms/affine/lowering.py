@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from tierce import ir
 from tierce.interfaces import Interface
@@ -22,17 +22,23 @@ PlainAccess.register(affine.Prefetch)(
     lambda op, indices: memref.Prefetch(op.memref, indices, op.is_write, op.locality_hint, op.is_data_cache)
 )
 
-# Each kind of reduction's op, and its identity. The integer minima and maxima take types that arith does not.
-REDUCTIONS: dict[str, tuple[type[ir.Operation], float]] = {
-    "addf": (arith.AddF, 0.0),
-    "mulf": (arith.MulF, 1.0),
-    "maximumf": (arith.MaximumF, -math.inf),
-    "minimumf": (arith.MinimumF, math.inf),
-    "addi": (arith.AddI, 0),
-    "muli": (arith.MulI, 1),
-    "andi": (arith.AndI, -1),
-    "ori": (arith.OrI, 0),
+
+class Reduction(NamedTuple):
+    op: type[ir.Operation]
+    identity: float
+
+
+REDUCTIONS = {
+    "addf": Reduction(arith.AddF, 0.0),
+    "mulf": Reduction(arith.MulF, 1.0),
+    "maximumf": Reduction(arith.MaximumF, -math.inf),
+    "minimumf": Reduction(arith.MinimumF, math.inf),
+    "addi": Reduction(arith.AddI, 0),
+    "muli": Reduction(arith.MulI, 1),
+    "andi": Reduction(arith.AndI, -1),
+    "ori": Reduction(arith.OrI, 0),
 }
+"""By the kinds of `affine.parallel`. Its integer minima and maxima take types that arith does not."""
 
 
 def _move_body(b: Builder, region: ir.Region, terminator: Callable[[Sequence[ir.Value]], ir.Operation]) -> ir.Region:
@@ -61,6 +67,18 @@ def _digits(op: affine.MixedRadix, b: Builder, solver: Solver) -> Sequence[ir.Va
     return indexing.expand(b, *op.as_map(), solver)
 
 
+def _digits_as_applies(op: affine.MixedRadix, b: Builder, solver: Solver) -> Sequence[ir.Value]:
+    return [as_value(b, size) for size in indexing.apply_map(b, *op.as_map())]
+
+
+def _digits_keeping_dims(op: affine.MixedRadix, b: Builder, solver: Solver) -> Sequence[ir.Value]:
+    """An arith op of a loop's variable is no valid dim for the affine ops that stay."""
+    validity = affine.Validity(op.parent)
+    varying = [result for result in op.results if validity.is_only_dim(result)]
+    is_needed = any(user.definition.dialect is affine.dialect for result in varying for user in result.users)
+    return (_digits_as_applies if is_needed else _digits)(op, b, solver)
+
+
 def _access(op: affine.Access, b: Builder, solver: Solver) -> Sequence[ir.Value]:
     plain = PlainAccess.of(op)
     if plain is None:
@@ -71,14 +89,14 @@ def _access(op: affine.Access, b: Builder, solver: Solver) -> Sequence[ir.Value]
 def _dma(op: affine.Dma, b: Builder, solver: Solver) -> Sequence[ir.Value]:
     elements, (count, *strides) = op.parts()
     *ends, tag = ([each.memref, *indexing.expand(b, each.map, each.indices, solver)] for each in elements)
-    new = (
-        memref.DmaStart([*ends[0], *ends[1], count, *tag, *strides]) if ends else memref.DmaWait(tag[0], tag[1:], count)
-    )
-    return b.insert(new).results
+    if isinstance(op, affine.DmaWait):
+        return b.insert(memref.DmaWait(tag[0], tag[1:], count)).results
+    source, target = ends
+    return b.insert(memref.DmaStart([*source, *target, count, *tag, *strides])).results
 
 
 def _for(op: affine.For, b: Builder, solver: Solver) -> Sequence[ir.Value]:
-    operands, types = [*_bounds(b, op.ranges[0], solver), *op.inits], [value.type for value in op.results]
+    operands, types = [*_bounds(b, op.ranges[0], solver), *op.inits], scf.types_of(op.results)
     return b.insert(scf.For.create(operands, types, _own_attributes(op), [_move_body(b, op.body, scf.Yield)])).results
 
 
@@ -88,32 +106,31 @@ def _if(op: affine.If, b: Builder, solver: Solver) -> Sequence[ir.Value]:
     for value, (_, is_equality) in zip(values, op.condition.constraints, strict=True):
         condition = b(arith.AndI(b(arith.CmpI(value, zero, "eq" if is_equality else "sge")), condition))
     regions = [_move_body(b, region, scf.Yield) for region in op.regions]
-    return b.insert(
-        scf.If.create([condition], [value.type for value in op.results], _own_attributes(op), regions)
-    ).results
+    return b.insert(scf.If.create([condition], scf.types_of(op.results), _own_attributes(op), regions)).results
 
 
 def _combiner(b: Builder, kind: str, type: ir.Type) -> ir.Region:
     block = ir.Block([type, type])
     with b.at(block):
-        b.insert(scf.ReduceReturn(b(REDUCTIONS[kind][0](*block.arguments))))
+        b.insert(scf.ReduceReturn(b(REDUCTIONS[kind].op(*block.arguments))))
     return ir.Region(block)
 
 
 def _parallel(op: affine.Parallel, b: Builder, solver: Solver) -> Sequence[ir.Value]:
-    reduced = list(zip(op.reductions, (value.type for value in op.results), strict=True))
+    reduced = list(zip(op.reductions, scf.types_of(op.results), strict=True))
     for kind, type in reduced:
         if kind not in REDUCTIONS or (isinstance(type, ir.IntegerType) and type.signedness):
             raise op.error(f"has a reduction '{kind}' of '{type}', which no arith op computes")
+    # An scf.parallel needs a dimension, so a band of none gets one of a single step.
     loops = op.ranges or [affine.Range(op.body.block.add_argument(ir.index), affine.Bound.of(0), affine.Bound.of(1), 1)]
     lowers, uppers, steps = zip(*(_bounds(b, loop, solver) for loop in loops), strict=True)
-    inits = [arith.constant(b, REDUCTIONS[kind][1], type) for kind, type in reduced]
+    inits = [arith.constant(b, REDUCTIONS[kind].identity, type) for kind, type in reduced]
     body = _move_body(b, op.body, lambda values: scf.Reduce(values, [_combiner(b, *pair) for pair in reduced]))
     return b.insert(scf.Parallel(lowers, uppers, steps, inits, [type for _, type in reduced], body)).results
 
 
-Lowering = Callable[[Any, Builder, Solver], Sequence[ir.Value]]
-_LOWERINGS: dict[type[ir.Operation], Lowering] = {
+_Lowering = Callable[[Any, Builder, Solver], Sequence[ir.Value]]
+_LOWERINGS: dict[type[ir.Operation], _Lowering] = {
     cls: lowering
     for base, lowering in (
         (affine.MapOp, _map), (affine.MixedRadix, _digits), (affine.Access, _access), (affine.Dma, _dma),
@@ -124,7 +141,7 @@ _LOWERINGS: dict[type[ir.Operation], Lowering] = {
 }  # fmt: skip
 
 
-def _lower(root: ir.Operation, lowerings: dict[type[ir.Operation], Lowering]) -> None:
+def _lower(root: ir.Operation, lowerings: dict[type[ir.Operation], _Lowering]) -> None:
     solver = Solver()
     # Users go first, while their operands' bounds can still be read from the affine ops that define them.
     for op in reversed(root.walk()):
@@ -145,14 +162,13 @@ def lower_affine(op: ir.Operation, *, if_tensors: bool = False) -> None:
 
 
 def expand_index_ops(op: ir.Operation) -> None:
-    """Replace `affine.delinearize_index` and `affine.linearize_index` with arith ops."""
-    _lower(op, {affine.DelinearizeIndex: _digits, affine.LinearizeIndex: _digits})
+    """Replace `affine.delinearize_index` and `affine.linearize_index` with arith ops.
+
+    One that gives another affine op a dim becomes `affine.apply` instead.
+    """
+    _lower(op, dict.fromkeys((affine.DelinearizeIndex, affine.LinearizeIndex), _digits_keeping_dims))
 
 
 def expand_index_ops_as_affine(op: ir.Operation) -> None:
     """Replace `affine.delinearize_index` and `affine.linearize_index` with `affine.apply`."""
-
-    def applies(digits: affine.MixedRadix, b: Builder, solver: Solver) -> Sequence[ir.Value]:
-        return [as_value(b, size) for size in indexing.apply_map(b, *digits.as_map())]
-
-    _lower(op, {affine.DelinearizeIndex: applies, affine.LinearizeIndex: applies})
+    _lower(op, dict.fromkeys((affine.DelinearizeIndex, affine.LinearizeIndex), _digits_as_applies))

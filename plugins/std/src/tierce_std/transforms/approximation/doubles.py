@@ -6,18 +6,20 @@ There is no wider type to compute them in, so where an error would grow, a value
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 
 from tierce import ir
 from tierce_std.dialects import arith
-from tierce_std.transforms.approximation import exponential, logarithmic, powers, trigonometric
+from tierce_std.transforms.approximation import exponential, logarithmic, powers
 from tierce_std.transforms.approximation.exponential import LN2, LN2_REST, exp
 from tierce_std.transforms.approximation.precision import Precision
 from tierce_std.transforms.formulas import Term
 
 Pair = tuple[Term, Term]
-_WORDS, _EXPONENT_BITS = 20, 5
-_PI_REST, _TWO_THIRDS_REST = 1.2246467991473532e-16, 3.700743415417188e-17
+"""A number as a float and the much smaller rest of it."""
+
+_WORDS = 20  # of 2 / pi, enough for the greatest exponent
+_WORD_NUMBER_BITS = 5
+_PI_REST, _TWO_THIRDS_REST = 1.2246467991473532e-16, 3.700743415417188e-17  # what the nearest doubles leave out
 
 
 def _sum(x: Pair, y: Pair) -> Pair:
@@ -47,37 +49,46 @@ def _two_over_pi() -> list[int]:
     return [ir.wrap_integer((2 * one << 64 * i) // pi, ir.i64) for i in range(_WORDS)]
 
 
-def _quarter_turns(x: Term) -> Pair:
+def _window_of_two_over_pi(start: Term) -> list[Term]:
+    """Three words of its bits, from bit `start` on. Vectors cannot index a table, so selects move the words down."""
+    words, shift = [start.like(word) for word in _two_over_pi()], start & 63
+    for step in (1 << bit for bit in reversed(range(_WORD_NUMBER_BITS))):
+        moves = (start & 64 * step).differs(0)
+        words = [word.unless(moves, words[min(i + step, len(words) - 1)]) for i, word in enumerate(words[: step + 3])]
+    # Two shifts to the right, as one by 64 would be poison.
+    return [words[i] << shift | words[i + 1].apply(arith.ShRUI, 1).apply(arith.ShRUI, 63 - shift) for i in range(3)]
+
+
+def _quarter_turns(x: Term) -> tuple[Term, Term]:
     """n and r, where |x| = n pi / 2 + r. Only the bits of 2 / pi that bear on n modulo 4 are multiplied."""
     a = abs(x)
     bits = a.bits()
-    mantissa, start = (bits & (1 << 52) - 1) | 1 << 52, (bits >> 52) - 1013
-    words, shift = [bits.like(word) for word in _two_over_pi()], start & 63
-    for step in (1 << bit for bit in reversed(range(_EXPONENT_BITS))):
-        moves = (start & 64 * step).differs(0)
-        words = [word.unless(moves, words[min(i + step, len(words) - 1)]) for i, word in enumerate(words[: step + 3])]
-    window = [words[i] << shift | words[i + 1].apply(arith.ShRUI, 1).apply(arith.ShRUI, 63 - shift) for i in range(3)]
+    mantissa = (bits & (1 << 52) - 1) | 1 << 52
+    # |x| is the mantissa times 2^(exponent - 1075), and the product's top word is to have 62 bits after the point.
+    window = _window_of_two_over_pi((bits >> 52) - (1075 - 62))
     carries = [x.emit.b.insert(arith.MulUIExtended(mantissa.value, word.value)).results[1] for word in window[1:]]
     middle = mantissa * window[1] + Term(x.emit, carries[1])
     carried = x.emit(arith.CmpI(middle.value, carries[1], "ult")).resized(ir.i64)
     top = mantissa * window[0] + Term(x.emit, carries[0]) + carried
     n = (top + (1 << 61)) >> 62
     rest = top - (n << 62)
+    # The fraction of a quarter turn, in three parts that each fit a double, and scaled to half turns.
     parts = rest >> 20, (rest & 0xFFFFF) << 32 | middle.apply(arith.ShRUI, 32), middle & 0xFFFFFFFF
     first, second, third = (part.cast(arith.SIToFP, ir.f64) * 2.0**n for part, n in zip(parts, (-43, -95, -127)))
     high, low = _product(_sum((first, third), (second, x.like(0.0))), (x.like(math.pi), x.like(_PI_REST)))
     is_small = a < math.pi / 4
+    # `a - a` makes NaN of an infinity.
     return n.unless(is_small, 0), (high + low + (a - a)).unless(is_small, a)
 
 
-def _sine_and_cosine(x: Term) -> Pair:
+def _sine_and_cosine(x: Term) -> tuple[Term, Term]:
     n, r = _quarter_turns(x)
     z, odd = r * r, (n & 1).differs(0)
     sine = (r * z).fma(z.polynomial([(-1) ** k / math.factorial(2 * k + 1) for k in range(1, 9)]), r)
     cosine = z.polynomial([(-1) ** k / math.factorial(2 * k) for k in range(10)])
-    signs = n >> 1 << 63 ^ x.bits() >> 63 << 63, n + 1 >> 1 << 63
-    values = sine.unless(odd, cosine), cosine.unless(odd, sine)
-    return (values[0].bits() ^ signs[0]).as_float(ir.f64), (values[1].bits() ^ signs[1]).as_float(ir.f64)
+    sine_sign, cosine_sign = ((n >> 1) << 63) ^ ((x.bits() >> 63) << 63), ((n + 1) >> 1) << 63
+    sine, cosine = sine.unless(odd, cosine), cosine.unless(odd, sine)
+    return (sine.bits() ^ sine_sign).as_float(ir.f64), (cosine.bits() ^ cosine_sign).as_float(ir.f64)
 
 
 def sin(x: Term, p: Precision) -> Term:
@@ -158,11 +169,3 @@ def powf(x: Term, y: Term, p: Precision) -> Term:
 
 def fpowi(x: Term, n: Term, p: Precision) -> Term:
     return powers.fpowi(x, n, p, _magnitude)
-
-
-FORMULAS: dict[str, Callable[..., Term]] = {
-    "erfc": erfc, "sinh": sinh, "cosh": cosh, "log10": logarithmic.log10, "asinh": asinh, "acosh": acosh,
-    "atanh": logarithmic.atanh, "cbrt": cbrt, "powf": powf, "fpowi": fpowi, "sin": sin, "cos": cos, "tan": tan,
-    "atan": trigonometric.atan, "atan2": trigonometric.atan2, "asin": trigonometric.asin, "acos": trigonometric.acos,
-}  # fmt: skip
-"""By the names of the math dialect's ops."""

@@ -7,6 +7,7 @@ narrower than f32 are computed in f32. An op that has no formula for its type st
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from tierce import ir
 from tierce.ir.symbols import fresh_name, nearest_table, symbols_of
@@ -17,37 +18,43 @@ from tierce_std.transforms.approximation import doubles, exponential, logarithmi
 from tierce_std.transforms.approximation.precision import DOUBLE, SINGLE, WIDENED, Precision
 from tierce_std.transforms.formulas import Emitter, Term
 
-_Formula = Callable[..., Term]
 
-# Each op's formula, and the precisions that it takes for f32 and for f64.
-_FORMULAS: dict[type[ir.Operation], tuple[_Formula, Precision, Precision | None]] = {
-    math.Exp: (exponential.exp, SINGLE, DOUBLE),
-    math.Exp2: (exponential.exp2, SINGLE, DOUBLE),
-    math.ExpM1: (exponential.expm1, SINGLE, DOUBLE),
-    math.Tanh: (exponential.tanh, SINGLE, DOUBLE),
-    math.Erf: (exponential.erf, SINGLE, DOUBLE),
-    math.Erfc: (exponential.erfc, WIDENED, None),
-    math.Sinh: (exponential.sinh, WIDENED, None),
-    math.Cosh: (exponential.cosh, WIDENED, None),
-    math.Log: (logarithmic.log, SINGLE, DOUBLE),
-    math.Log2: (logarithmic.log2, SINGLE, DOUBLE),
-    math.Log1p: (logarithmic.log1p, SINGLE, DOUBLE),
-    math.Log10: (logarithmic.log10, WIDENED, None),
-    math.Asinh: (logarithmic.asinh, WIDENED, None),
-    math.Acosh: (logarithmic.acosh, WIDENED, None),
-    math.Atanh: (logarithmic.atanh, WIDENED, None),
-    math.Cbrt: (logarithmic.cbrt, WIDENED, None),
-    math.PowF: (powers.powf, WIDENED, None),
-    math.FPowI: (powers.fpowi, WIDENED, None),
-    math.Sin: (trigonometric.sin, WIDENED, None),
-    math.Cos: (trigonometric.cos, WIDENED, None),
-    math.Tan: (trigonometric.tan, WIDENED, None),
-    math.Atan: (trigonometric.atan, SINGLE, None),
-    math.Atan2: (trigonometric.atan2, WIDENED, None),
-    math.Asin: (trigonometric.asin, WIDENED, None),
-    math.Acos: (trigonometric.acos, WIDENED, None),
+class _Function(NamedTuple):
+    formula: Callable[..., Term]
+    single: Precision
+    """What the formula takes for f32."""
+    without_library: Callable[..., Term] | None = None
+    """Given if f64 is better left to the C library: the formula for the targets that have none."""
+
+
+_FUNCTIONS: dict[type[ir.Operation], _Function] = {
+    math.Exp: _Function(exponential.exp, SINGLE),
+    math.Exp2: _Function(exponential.exp2, SINGLE),
+    math.ExpM1: _Function(exponential.expm1, SINGLE),
+    math.Tanh: _Function(exponential.tanh, SINGLE),
+    math.Erf: _Function(exponential.erf, SINGLE),
+    math.Erfc: _Function(exponential.erfc, WIDENED, doubles.erfc),
+    math.Sinh: _Function(exponential.sinh, WIDENED, doubles.sinh),
+    math.Cosh: _Function(exponential.cosh, WIDENED, doubles.cosh),
+    math.Log: _Function(logarithmic.log, SINGLE),
+    math.Log2: _Function(logarithmic.log2, SINGLE),
+    math.Log1p: _Function(logarithmic.log1p, SINGLE),
+    math.Log10: _Function(logarithmic.log10, WIDENED, logarithmic.log10),
+    math.Asinh: _Function(logarithmic.asinh, WIDENED, doubles.asinh),
+    math.Acosh: _Function(logarithmic.acosh, WIDENED, doubles.acosh),
+    math.Atanh: _Function(logarithmic.atanh, WIDENED, logarithmic.atanh),
+    math.Cbrt: _Function(logarithmic.cbrt, WIDENED, doubles.cbrt),
+    math.PowF: _Function(powers.powf, WIDENED, doubles.powf),
+    math.FPowI: _Function(powers.fpowi, WIDENED, doubles.fpowi),
+    math.Sin: _Function(trigonometric.sin, WIDENED, doubles.sin),
+    math.Cos: _Function(trigonometric.cos, WIDENED, doubles.cos),
+    math.Tan: _Function(trigonometric.tan, WIDENED, doubles.tan),
+    math.Atan: _Function(trigonometric.atan, SINGLE, trigonometric.atan),
+    math.Atan2: _Function(trigonometric.atan2, WIDENED, trigonometric.atan2),
+    math.Asin: _Function(trigonometric.asin, WIDENED, trigonometric.asin),
+    math.Acos: _Function(trigonometric.acos, WIDENED, trigonometric.acos),
 }
-_EXPANDED = {*_FORMULAS, math.Rsqrt, math.IPowI, math.Sincos}
+_EXPANDED = {*_FUNCTIONS, math.Rsqrt, math.IPowI, math.Sincos}
 
 
 def approximate_math(
@@ -122,7 +129,8 @@ class _Expander:
         return found
 
     def apply(self, kind: type[ir.Operation], terms: Sequence[Term]) -> Term | None:
-        if kind is not math.IPowI and terms[0].element is ir.f64 and not (_FORMULAS[kind][2] or self.all_doubles):
+        """The op's value, inline or through a call, or None if it is left to a library."""
+        if terms[0].element is ir.f64 and _FUNCTIONS[kind].without_library and not self.all_doubles:
             return None
         if not (self.outline and self.table):
             return self.compute(kind, terms)
@@ -139,10 +147,10 @@ class _Expander:
     def compute(self, kind: type[ir.Operation], terms: Sequence[Term]) -> Term:
         if kind is math.IPowI:
             return powers.ipowi(*terms)
-        formula, single, double = _FORMULAS[kind]
-        if double is None and terms[0].element is ir.f64:
-            formula, double = doubles.FORMULAS[kind.name.removeprefix("math.")], DOUBLE
-        precision, type = double if double and terms[0].element is ir.f64 else single, terms[0].value.type
+        formula, precision, without_library = _FUNCTIONS[kind]
+        if terms[0].element is ir.f64:
+            formula, precision = without_library or formula, DOUBLE
+        type = terms[0].value.type
         # Other shapes would become a library call for each element.
         fills_registers = isinstance(type, ir.VectorType) and type.shape in ((4,), (8,), (16,), (32,), (64,))
         if self.ldexp and self.table and fills_registers and not type.scalable and not precision.is_widened:

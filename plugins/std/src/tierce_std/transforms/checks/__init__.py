@@ -1,7 +1,7 @@
 """Run-time checks: a program goes in, and comes out with assertions that turn its faults into errors."""
 
 from tierce_std.transforms.checks.checker import Checker, Checks, Condition
-from tierce_std.transforms.checks.integers import DIVISIONS, check_division, may_fault
+from tierce_std.transforms.checks.divisions import DIVISIONS, check_division, may_fault
 from tierce_std.transforms.checks.reporting import REPORT_VALUE, require
 from tierce_std.transforms.checks.verification import generate_runtime_verification
 

@@ -12,7 +12,7 @@ from tierce.effects import is_dead
 from tierce.interfaces import Interface
 from tierce.rewrite import Builder
 from tierce_std.dialects import arith, indexing, scf
-from tierce_std.dialects.indexing import Solver, Sum
+from tierce_std.dialects.indexing import D0, D1, Solver, Sum
 from tierce_std.dialects.mixed import Size, as_value
 from tierce_std.transforms.checks.hoisting import Extent, hoist
 from tierce_std.transforms.checks.reporting import require
@@ -25,7 +25,6 @@ Condition: TypeAlias = bool | ir.Value
 
 _Op = TypeVar("_Op", bound=ir.Operation)
 _RECENT_FACTS = 12
-_D0, _D1 = ir.AffineDim(0), ir.AffineDim(1)
 
 
 class Checker(Builder):
@@ -152,7 +151,7 @@ class Checker(Builder):
         """Check that `count` indices, at least 1, from `first` on lie in a dimension, outside loops if possible."""
         if unless is True or self.proves_range(shaped, position, first, count):
             return
-        last = first if count == 1 else indexing.apply(self, _D0 + _D1 - 1, [first, count])
+        last = first if count == 1 else indexing.apply(self, D0 + D1 - 1, [first, count])
         if unless is False and self.anchor:
             extent = hoist(self, Extent(self.anchor, first, last), shaped, self.quiet_loops, self.solver)
             with self.before(extent.anchor), self.scope():

@@ -11,8 +11,7 @@ from tierce import ir
 from tierce.ir.affine import combine
 from tierce.rewrite import Builder
 from tierce_std.dialects import affine, arith, index, indexing, scf
-from tierce_std.dialects.indexing import Composition, Solver
-from tierce_std.dialects.indexing.rules import scf_ranges
+from tierce_std.dialects.indexing import D0, D1, D2, Composition, Solver
 from tierce_std.dialects.mixed import Size
 
 CountedLoop = affine.For | affine.Parallel | scf.For | scf.Forall | scf.Parallel
@@ -21,9 +20,9 @@ _ARITHMETIC: dict[type, Callable[[ir.AffineExpr, ir.AffineExpr], ir.AffineExpr]]
     arith.AddI: operator.add, arith.SubI: operator.sub, arith.MulI: operator.mul,
     index.Add: operator.add, index.Sub: operator.sub, index.Mul: operator.mul,
 }  # fmt: skip
-_MOST_LOOPS = 24
+_MAX_DEPTH = 6
+_MAX_LOOPS = 24
 """Each loop adds to the work for the next, and further out a check costs nothing anyway."""
-_D0, _D1, _D2 = map(ir.AffineDim, range(3))
 
 
 class Extent(NamedTuple):
@@ -52,9 +51,9 @@ def extreme(
         if part.used_dims().isdisjoint(ends):
             return part
         if isinstance(part, ir.AffineDim):
-            return (
-                ends[part.position][direction > 0] if chosen.setdefault(part.position, direction) == direction else None
-            )
+            first, last = ends[part.position]
+            agrees = chosen.setdefault(part.position, direction) == direction
+            return (last if direction > 0 else first) if agrees else None
         assert isinstance(part, ir.AffineBinary)
         lhs, rhs = part.lhs, part.rhs
         if part.kind == "+":
@@ -76,27 +75,28 @@ class _Arithmetic(Composition):
 
     def of(self, size: Size, is_symbol: bool = False, depth: int = 0) -> ir.AffineExpr:
         op = None if isinstance(size, int) else size.owner
-        if isinstance(op, ir.Operation) and type(op) in _ARITHMETIC and depth < 6:
+        if isinstance(op, ir.Operation) and type(op) in _ARITHMETIC and depth < _MAX_DEPTH:
             return _ARITHMETIC[type(op)](*(self.of(value, False, depth + 1) for value in op.operands))
         return super().of(size, False, depth)
 
 
-def _ranges(b: Builder, loop: CountedLoop) -> list[tuple[ir.Value, Size, Size, Size]]:
+def _ranges(b: Builder, loop: CountedLoop) -> list[scf.Range]:
     if not isinstance(loop, affine.For | affine.Parallel):
-        return scf_ranges(loop)
+        return loop.ranges
     return [
-        (variable, indexing.extremum(b, affine.Max, *lower), indexing.extremum(b, affine.Min, *upper), step)
+        scf.Range(variable, indexing.extremum(b, affine.Max, *lower), indexing.extremum(b, affine.Min, *upper), step)
         for variable, lower, upper, step in loop.ranges
     ]
 
 
 def _out_of(b: Builder, loop: CountedLoop, extent: Extent, solver: Solver) -> Extent | None:
+    """The extent over all the iterations of one loop, or None if that cannot be computed ahead of it."""
     sums, ranges = _Arithmetic(), _ranges(b, loop)
     low, high, *slacks = (sums.of(size).simplify() for size in (extent.low, extent.high, *extent.slacks))
     ends = {}
     for variable, *bounds in ranges:
         first, upper, step = map(sums.of, bounds)
-        last = (_D0 + (_D1 - 1 - _D0) // _D2 * _D2).replace([first, upper, step])
+        last = (D0 + (D1 - 1 - D0) // D2 * D2).replace([first, upper, step])
         ends[sums.values.setdefault(variable, ir.AffineDim(len(sums.values))).position] = first, last
         slacks.append((upper - 1 - first).simplify())
     values = list(sums.values)
@@ -115,7 +115,7 @@ def _out_of(b: Builder, loop: CountedLoop, extent: Extent, solver: Solver) -> Ex
 
 def hoist(b: Builder, extent: Extent, shaped: ir.Value, loops: Container[ir.Operation], solver: Solver) -> Extent:
     """Widen an extent over each of `loops` round it that is sure to reach it, and outside which `shaped` exists."""
-    for loop in islice(extent.anchor.ancestors(), _MOST_LOOPS):
+    for loop in islice(extent.anchor.ancestors(), _MAX_LOOPS):
         if not isinstance(loop, CountedLoop) or loop not in loops or loop.defines(shaped):
             break
         if isinstance(loop, scf.For) and (loop.unsigned_cmp or loop.step.type is not ir.index):

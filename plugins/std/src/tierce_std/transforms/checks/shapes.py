@@ -7,14 +7,14 @@ from typing import Any
 
 from tierce import ir
 from tierce_std.dialects import arith, indexing, scf
+from tierce_std.dialects.indexing import D0, D1, D2
 from tierce_std.dialects.mixed import Size, SliceLike, as_value
 from tierce_std.transforms.checks.checker import Checker
 
-_D0, _D1, _D2 = map(ir.AffineDim, range(3))
 _MAX_ELEMENTS = 2.0**56  # more than any address space holds, yet far from overflowing a count of bytes
 
 
-def rank_of(b: Checker, value: ir.Value, rank_op: type[ir.Operation]) -> Size:
+def _rank_of(b: Checker, value: ir.Value, rank_op: type[ir.Operation]) -> Size:
     return value.type.rank if isinstance(value.type, ir.ShapedType) else b(rank_op(value))
 
 
@@ -46,7 +46,7 @@ def check_same_shape(b: Checker, source: ir.Value, target: ir.Value, rank_op: ty
     if isinstance(source.type, ir.ShapedType) and isinstance(target.type, ir.ShapedType):
         check_same_sizes(b, indexing.sizes_of(b, source), indexing.sizes_of(b, target), "source", "the target")
         return
-    ranks = rank_of(b, source, rank_op), rank_of(b, target, rank_op)
+    ranks = _rank_of(b, source, rank_op), _rank_of(b, target, rank_op)
     b.check(b.equal(*ranks), "source has rank {}, but the target has {}", *ranks)
     if 0 not in ranks:
         with b.each_point(ranks[:1]) as (position,):
@@ -57,14 +57,14 @@ def check_same_shape(b: Checker, source: ir.Value, target: ir.Value, rank_op: ty
 def check_dim(b: Checker, op: ir.Operation, rank_op: type[ir.Operation]) -> None:
     source, position = op.operands
     if not indexing.measured_dim(op.result):
-        rank = rank_of(b, source, rank_op)
+        rank = _rank_of(b, source, rank_op)
         b.check(b.within(position, rank), "asks for dimension {}, but the rank is {}", position, rank)
 
 
 def check_cast(b: Checker, source: ir.Value, type: ir.Type, rank_op: type[ir.Operation]) -> None:
     if not isinstance(type, ir.ShapedType):
         return
-    rank = rank_of(b, source, rank_op)
+    rank = _rank_of(b, source, rank_op)
     b.check(b.equal(rank, type.rank), "source has rank {}, but the result type has {}", rank, type.rank)
     for position, stated in enumerate(type.shape):
         if stated != ir.DYNAMIC:
@@ -78,13 +78,13 @@ def check_slice(b: Checker, op: SliceLike, whole: ir.Value) -> None:
         extent = b.dim(whole, position)
         starts = b.within(offset, extent, inclusive=True)
         if b.solver.constant(stride) == 1:
-            room = indexing.apply(b, _D0 - _D1, [extent, offset])
+            room = indexing.apply(b, D0 - D1, [extent, offset])
             inside = b.all(starts, b.within(size, room, inclusive=True))
         else:
-            last = indexing.apply(b, _D0 + (_D1 - 1) * _D2, [offset, size, stride])
+            last = indexing.apply(b, D0 + (D1 - 1) * D2, [offset, size, stride])
             # Without this the last index could overflow and land in bounds.
             modest = b.all(b.at_most(size, extent), b.at_most(stride, extent))
-            modest = b.all(modest, b.at_most(indexing.apply(b, -_D0, [extent]), stride))
+            modest = b.all(modest, b.at_most(indexing.apply(b, -D0, [extent]), stride))
             modest = b.any(modest, b.at_most(size, 1), b.equal(stride, 0))
             ends = b.all(b.within(offset, extent), b.within(last, extent), modest)
             inside = b.all(starts, b.at_most(0, size), b.any(ends, b.equal(size, 0)))
@@ -124,6 +124,6 @@ def check_reshape(b: Checker, op: ir.Operation, read_op: type[ir.Operation], ran
             b.check(b.equal(size, type.shape[position]), message, size, position, type.shape[position])
         return size
 
-    before = _product(b, rank_of(b, source, rank_op), lambda position: _dim_at(b, source, position))
+    before = _product(b, _rank_of(b, source, rank_op), lambda position: _dim_at(b, source, position))
     after = _product(b, b.dim(shape, 0), listed_size)
     b.check(b.equal(before, after), "source has {} elements, but the new shape has {}", before, after)

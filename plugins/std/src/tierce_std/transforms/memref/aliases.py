@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from tierce import ir
 from tierce.interfaces import Interface
-from tierce.rewrite import Builder, Pattern, Rewriter, apply_patterns, pattern
+from tierce.rewrite import Pattern, Rewriter, apply_patterns, pattern
 from tierce_std.dialects import affine, indexing, memref
+from tierce_std.dialects.memref.indices import is_indexable, source_indices
 from tierce_std.dialects.memref.patterns import compose_subviews
-from tierce_std.dialects.mixed import Size, as_value
+from tierce_std.dialects.mixed import as_value
 from tierce_std.transforms.affine.lowering import PlainAccess
 
 
@@ -27,53 +28,11 @@ Addressed = Interface[Callable[[Any], Addressing | None]]("addressed")
 
 Addressed.register(memref.Access, memref.Prefetch)(lambda _: Addressing("memref"))
 
-_D0, _D1, _D2 = map(ir.AffineDim, range(3))
 
-
-def _through_subview(b: Builder, view: memref.SubView, indices: Sequence[Size]) -> list[Size]:
-    found, strides = view.offsets, view.strides
-    for position, index in zip(view.kept_dims, indices, strict=True):
-        found[position] = indexing.apply(b, _D0 + _D1 * _D2, [found[position], index, strides[position]])
-    return found
-
-
-def _through_expansion(b: Builder, view: memref.ExpandShape, indices: Sequence[Size]) -> list[Size]:
-    found, sizes = [], view.sizes
-    for group in view.reassociation:
-        total: Size = 0
-        for position in group:
-            total = indexing.apply(b, _D0 * _D1 + _D2, [total, sizes[position], indices[position]])
-        found.append(total)
-    return found
-
-
-def _through_collapse(b: Builder, view: memref.CollapseShape, indices: Sequence[Size]) -> list[Size]:
-    found: list[Size] = [0] * view.source.type.rank
-    for group, index in zip(view.reassociation, indices, strict=True):
-        rest = index
-        for position in reversed(group[1:]):
-            operands = [rest, indexing.dim(b, view.source, position)]
-            found[position], rest = indexing.apply_map(b, ir.AffineMap.of(2, [_D0 % _D1, _D0 // _D1]), operands)
-        found[group[0]] = rest
-    return found
-
-
-def _through_transpose(b: Builder, view: memref.Transpose, indices: Sequence[Size]) -> list[Size]:
-    return [index for _, index in sorted(zip(view.positions, indices, strict=True), key=lambda pair: pair[0])]
-
-
-_THROUGH: dict[type, Callable[[Builder, Any, Sequence[Size]], list[Size]]] = {
-    memref.SubView: _through_subview,
-    memref.ExpandShape: _through_expansion,
-    memref.CollapseShape: _through_collapse,
-    memref.Transpose: _through_transpose,
-}
-
-
-def _keeps_innermost(view: object, span: int) -> bool:
+def _keeps_innermost(view: ir.Operation | ir.Block, span: int) -> bool:
     """Whether an access can go through a view whose last `span` dimensions it runs along."""
     if not span:
-        return type(view) in _THROUGH
+        return is_indexable(view)
     if not isinstance(view, memref.SubView):
         return False
     rank = view.source.type.rank
@@ -85,7 +44,7 @@ def _fold_into_access(op: ir.Operation, rewriter: Rewriter) -> None:
     describe = Addressed.of(op)
     fields = describe(op) if describe else None
     if fields and _keeps_innermost(view := getattr(op, fields.memref).owner, fields.span):
-        indices = _THROUGH[type(view)](rewriter, view, getattr(op, fields.indices))
+        indices = source_indices(rewriter, view, getattr(op, fields.indices))
         setattr(op, fields.indices, [as_value(rewriter, index) for index in indices])
         setattr(op, fields.memref, view.source)
         rewriter.modified(op)
@@ -95,9 +54,9 @@ def _fold_into_access(op: ir.Operation, rewriter: Rewriter) -> None:
 @pattern(affine.Load, affine.Store)
 def _fold_into_affine_access(op: affine.Access, rewriter: Rewriter) -> None:
     view = op.memref.owner
-    if not (isinstance(view, ir.Operation) and _keeps_innermost(view, 0)):
+    if not is_indexable(view):
         return
-    indices = _THROUGH[type(view)](rewriter, view, indexing.apply_map(rewriter, op.map, op.indices))
+    indices = source_indices(rewriter, view, indexing.apply_map(rewriter, op.map, op.indices))
     op.memref, composition = view.operands[0], indexing.Composition()
     if bound := composition.bind([composition.of(index) for index in indices], op.parent, strict=True):
         op.map, op.indices = bound

@@ -24,22 +24,27 @@ def _advanced(b: Builder, element: Sequence[ir.Value], distance: ir.Value) -> li
 
 
 def _copy(op: memref.DmaStart) -> None:
-    b, (source, target, count, _, strided) = Builder.ahead_of(op), op.parts()
+    b, transfer = Builder.ahead_of(op), op.parts()
+    source, target = transfer.source, transfer.target
     if source[0].type.layout or target[0].type.layout or source[0].type.element is not target[0].type.element:
         raise op.error("can be lowered only between memrefs that have one element type and no layout")
-    loop = b.insert(scf.For.build(as_value(b, 0), count, as_value(b, 1)))
+    loop = b.insert(scf.For.build(as_value(b, 0), transfer.length, as_value(b, 1)))
     with b.at(loop.body.block):
         read = written = loop.induction_variable
-        if strided:
-            stride, run = strided
-            read = b(arith.AddI(b(arith.MulI(b(arith.DivSI(written, run)), stride)), b(arith.RemSI(written, run))))
+        if transfer.striding:
+            position, (stride, run) = loop.induction_variable, transfer.striding
+            spread = b(arith.AddI(b(arith.MulI(b(arith.DivSI(position, run)), stride)), b(arith.RemSI(position, run))))
+            read, written = (position, spread) if transfer.strides_target else (spread, position)
         element = b(memref.Load(source[0], _advanced(b, source, read)))
         b.insert(memref.Store(element, target[0], _advanced(b, target, written)))
         b.insert(scf.Yield())
 
 
 def expand_dma(op: ir.Operation) -> None:
-    """A transfer ends as soon as it starts. Its runs lie a stride apart in the source, and together in the target."""
+    """A transfer ends as soon as it starts.
+
+    Its runs lie a stride apart in the memory space of the lower number, or in the source if both are the same.
+    """
     if op.walk(affine.Dma):
         lower_affine(op)
     for inner in op.walk():

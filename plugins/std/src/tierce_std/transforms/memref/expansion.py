@@ -1,10 +1,10 @@
-"""From views, reshapes and reallocations to reinterpretations of a buffer and plain index arithmetic."""
+"""From views and reshapes to reinterpretations of a buffer and plain index arithmetic."""
 
 from __future__ import annotations
 
 from tierce import ir
 from tierce.rewrite import Rewriter, apply_patterns, pattern
-from tierce_std.dialects import arith, indexing, memref, scf
+from tierce_std.dialects import arith, memref
 from tierce_std.dialects.memref.metadata import buffer_under, is_derived
 from tierce_std.dialects.memref.patterns import size_from_producer
 from tierce_std.dialects.mixed import Size, as_value
@@ -14,15 +14,19 @@ def _base_buffer(rewriter: Rewriter, buffer: ir.Value) -> ir.Value:
     return rewriter.insert(memref.ExtractStridedMetadata.build(buffer)).base_buffer
 
 
+def _unless_negative(rewriter: Rewriter, size: Size) -> Size:
+    """The verifier takes a negative offset or size only as a value."""
+    return as_value(rewriter, size) if isinstance(size, int) and size < 0 else size
+
+
 @pattern(memref.SubView, memref.ExpandShape, memref.CollapseShape, memref.Transpose)
 def _view_as_reinterpretation(op: ir.Operation, rewriter: Rewriter) -> None:
     if ir.DYNAMIC < memref.layout_of(op.result.type).offset < 0:
         return  # which no reinterpret_cast may state
     base, offset, sizes, strides = memref.strided_metadata(rewriter, op.result)
-    start, *extents = (as_value(rewriter, n) if isinstance(n, int) and n < 0 else n for n in (offset, *sizes))
-    rewriter.replace(
-        op, memref.ReinterpretCast.build(_base_buffer(rewriter, base), start, extents, strides, op.result.type)
-    )
+    start, *extents = (_unless_negative(rewriter, size) for size in (offset, *sizes))
+    buffer = _base_buffer(rewriter, base)
+    rewriter.replace(op, memref.ReinterpretCast.build(buffer, start, extents, strides, op.result.type))
 
 
 @pattern(memref.ExtractStridedMetadata)
@@ -66,22 +70,3 @@ def _reshape_as_reinterpretation(op: memref.Reshape, rewriter: Rewriter) -> None
 def memref_expand(op: ir.Operation) -> None:
     """Turn each `memref.reshape` to a ranked type into a `reinterpret_cast`."""
     apply_patterns(op, [_reshape_as_reinterpretation])
-
-
-def expand_realloc(op: ir.Operation, *, emit_deallocs: bool = True) -> None:
-    """Turn `memref.realloc` into an allocation and a copy where the buffer grows, and a view where it does not."""
-    for realloc in op.walk(memref.Realloc):
-        b, source, type = Rewriter.ahead_of(realloc), realloc.source, realloc.result.type
-        old = indexing.dim(b, source, 0) if source.type.is_static else b(memref.Dim(source, as_value(b, 0)))
-        grows = b(arith.CmpI(as_value(b, old), as_value(b, realloc.sizes[0]), "ult"))
-        choice = b.insert(scf.If.build(grows, [type]))
-        with b.at(choice.then_region.block):
-            buffer = b(memref.Alloc(realloc.operands[1:], (), realloc.alignment, type))
-            start = as_value(b, 0)  # a constant would have the verifier judge a branch that may never run
-            b.insert(memref.Copy(source, b(memref.SubView.build(buffer, [start], [old]))))
-            if emit_deallocs:
-                b.insert(memref.Dealloc(source))
-            b.insert(scf.Yield([buffer]))
-        with b.at(choice.else_region.block):
-            b.insert(scf.Yield([b(memref.ReinterpretCast.build(source, 0, realloc.sizes, [1], type))]))
-        b.replace(realloc, choice)

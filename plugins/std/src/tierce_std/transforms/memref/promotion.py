@@ -48,35 +48,52 @@ def _pass_along(branch: ir.Operation, number: int, value: ir.Value) -> None:
             branch.attributes[key] = I32Array.wrap(sizes)
 
 
+_Accesses = dict[ir.Block, list[ir.Operation]]
+_Incoming = dict[ir.Block, list[ir.Block]]
+
+
+def _accesses_by_block(slot: Slot) -> _Accesses:
+    """Each block's are in order."""
+    accesses: _Accesses = {}
+    for user in slot.stored:
+        assert user.parent is not None
+        accesses.setdefault(user.parent, []).append(user)
+    for block, users in accesses.items():
+        block.renumber()
+        users.sort(key=lambda user: user.order)
+    return accesses
+
+
+def _live_in(home: ir.Block, accesses: _Accesses, incoming: _Incoming) -> set[ir.Block]:
+    """The blocks that need to know what the slot holds as they start. It is allocated in `home`."""
+    pending = [block for block, users in accesses.items() if block is not home and users[0].results]
+    live = set(pending)
+    while pending:
+        for source in incoming[pending.pop()]:
+            if source not in live and source is not home and source not in accesses:
+                live.add(source)
+                pending.append(source)
+    return live
+
+
+def _has_known_edges(block: ir.Block) -> bool:
+    return not (block.last and block.last.successors) or SuccessorOperands.of(block.last) is not None
+
+
 def _promote(op: ir.Operation, slot: Slot) -> None:
     home = op.parent
     assert home is not None and home.parent is not None
-    order, incoming = reverse_post_order(home.parent), predecessors(home.parent)
-    accesses: dict[ir.Block | None, list[ir.Operation]] = {}
-    for user in slot.stored:
-        accesses.setdefault(user.parent, []).append(user)
-    if len(order) != len(home.parent.blocks) or not accesses.keys() <= incoming.keys():
+    order, incoming, accesses = reverse_post_order(home.parent), predecessors(home.parent), _accesses_by_block(slot)
+    is_nested, has_unreachable = not accesses.keys() <= incoming.keys(), len(order) < len(home.parent.blocks)
+    if is_nested or has_unreachable or not all(map(_has_known_edges, order)):
         return
-    if not all(SuccessorOperands.of(block.terminator) for block in order if block.last and block.last.successors):
-        return
-    for block, users in accesses.items():
-        assert block is not None
-        block.renumber()
-        users.sort(key=lambda user: user.order)
-    # The blocks that need to know what the slot holds as they start.
-    pending = [block for block in order if block in accesses and block is not home and accesses[block][0].results]
-    needing = set(pending)
-    while pending:
-        for source in incoming[pending.pop()]:
-            if source not in needing and source is not home and source not in accesses:
-                needing.add(source)
-                pending.append(source)
+    live = _live_in(home, accesses, incoming)
     blank = Builder.ahead_of(op).insert(slot.blank())
-    held: dict[ir.Block, ir.Value] = {}
-    joins = {block: block.add_argument(slot.type) for block in order if block in needing and len(incoming[block]) > 1}
+    joins = {block: block.add_argument(slot.type) for block in order if block in live and len(incoming[block]) > 1}
+    held: dict[ir.Block, ir.Value] = {}  # as each block ends
     loaded: dict[ir.Value, ir.Value] = {}
     for block in order:
-        value = joins.get(block) or (held[incoming[block][0]] if block in needing else blank.result)
+        value = joins.get(block) or (held[incoming[block][0]] if block in live else blank.result)
         for user in accesses.get(block, ()):
             if (stored := slot.stored[user]) is not None:
                 value = loaded.get(stored, stored)

@@ -1,0 +1,42 @@
+"""The index dialect: arithmetic on indices of the target's width."""
+
+from tierce_std.dialects.index.ops import (
+    ARITH_EQUIVALENTS,
+    SIGNED_DIVISIONS,
+    UNSIGNED_DIVISIONS,
+    Add,
+    And,
+    Binary,
+    BoolConstant,
+    Cast,
+    CastS,
+    CastU,
+    CeilDivS,
+    CeilDivU,
+    Cmp,
+    Constant,
+    DivS,
+    DivU,
+    FloorDivS,
+    MaxS,
+    MaxU,
+    MinS,
+    MinU,
+    Mul,
+    Or,
+    RemS,
+    RemU,
+    Shl,
+    ShrS,
+    ShrU,
+    SizeOf,
+    Sub,
+    XOr,
+    dialect,
+)
+
+__all__ = [
+    "ARITH_EQUIVALENTS", "SIGNED_DIVISIONS", "UNSIGNED_DIVISIONS", "Add", "And", "Binary", "BoolConstant", "Cast",
+    "CastS", "CastU", "CeilDivS", "CeilDivU", "Cmp", "Constant", "DivS", "DivU", "FloorDivS", "MaxS", "MaxU", "MinS",
+    "MinU", "Mul", "Or", "RemS", "RemU", "Shl", "ShrS", "ShrU", "SizeOf", "Sub", "XOr", "dialect",
+]  # fmt: skip

@@ -1,0 +1,32 @@
+"""What the ops on shaped types share: sizes that are ints or values, and the slices and reshapes made of them."""
+
+from tierce_std.dialects.mixed.lists import (
+    DynamicIndexList,
+    Size,
+    as_extent,
+    as_size,
+    as_value,
+    index_constant,
+    index_list,
+    merge,
+    parse_list,
+    spell_list,
+    split,
+    static_shape,
+    verify_list,
+)
+from tierce_std.dialects.mixed.reshapes import (
+    Groups,
+    Reassociation,
+    collapsed_shape,
+    compose_groups,
+    verify_output_shape,
+    verify_reshape,
+)
+from tierce_std.dialects.mixed.slices import SliceLike, slice_fault, slice_fields
+
+__all__ = [
+    "DynamicIndexList", "Groups", "Reassociation", "Size", "SliceLike", "as_extent", "as_size", "as_value",
+    "collapsed_shape", "compose_groups", "index_constant", "index_list", "merge", "parse_list", "slice_fault",
+    "slice_fields", "spell_list", "split", "static_shape", "verify_list", "verify_output_shape", "verify_reshape",
+]  # fmt: skip
