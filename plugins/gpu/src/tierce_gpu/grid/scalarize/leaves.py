@@ -12,21 +12,15 @@ from tierce_gpu.grid.code import FOLDS, NEUTRAL
 from tierce_gpu.grid.nodes import PHI, Branch, Item, Node
 from tierce_llvm.dialects import llvm
 from tierce_llvm.dialects.llvm.arithmetic import IntegerPredicate
-from tierce_llvm.dialects.llvm.types import bits_of
 
 Leaves = list[Node]
 
 
-def members(type: Any) -> Iterator[tuple[int, ir.Type]]:
+def members(type: Any) -> list[tuple[int, ir.Type]]:
     """Each member of a vector, array or struct, after its offset in bytes."""
-    if not isinstance(type, llvm.StructType):
-        yield from ((position * llvm.size_of(type.element), type.element) for position in range(type.size))
-        return
-    offset = 0
-    for member in type.elements:
-        offset += 0 if type.packed else -offset % llvm.alignment_of(member)
-        yield offset, member
-        offset += llvm.size_of(member)
+    if isinstance(type, llvm.StructType):
+        return list(zip(llvm.field_offsets(type), type.elements))
+    return [(position * llvm.size_of(type.element), type.element) for position in range(type.size)]
 
 
 @cache
@@ -97,7 +91,7 @@ class NodeBuilder:
         def retype(node: Node, type: ir.Type) -> Node:
             return node if node.type is type else self.add(llvm.Bitcast, [node], type)
 
-        old, new = bits_of(leaves[0].type), bits_of(types[0])
+        old, new = llvm.bits_of(leaves[0].type), llvm.bits_of(types[0])
         if old == new:
             return list(map(retype, leaves, types))
         bits, found = [retype(leaf, ir.IntegerType(old)) for leaf in leaves], []

@@ -74,7 +74,7 @@ def _address(b: NodeBuilder, op: llvm.GEP, bases: Leaves, *dynamic: Leaves) -> L
         for index in op.indices:
             if isinstance(type, llvm.StructType):
                 assert isinstance(index, int)
-                offset, type = list(members(type))[index]
+                offset, type = members(type)[index]
                 base = b.advance(base, offset)
             else:
                 steps = b.constant(index) if isinstance(index, int) else b.resize(values.pop(0), ir.i64, signed=True)

@@ -12,7 +12,6 @@ from tierce import ir
 from tierce_gpu.grid.code import Code, known
 from tierce_gpu.grid.nodes import Node, predicate_of
 from tierce_llvm.dialects import llvm
-from tierce_llvm.dialects.llvm.types import bits_of
 
 
 class Line(NamedTuple):
@@ -89,7 +88,7 @@ class Hints:
             return x._replace(holds=vote.every) if vote else None
         else:
             found = self._stride(node, *lines)
-        width = bits_of(node.type)
+        width = llvm.bits_of(node.type)
         if found is None or abs(found.step) * self.lanes > 2**width // 4:
             return None
         holds = code.all(*(line.holds for line in lines), *found.conditions)
