@@ -1,6 +1,6 @@
 """`python -m benchmarks`."""
 
-from benchmarks.cli import app
+from benchmarks.suite.cli import app
 
 if __name__ == "__main__":
     app(prog_name="python -m benchmarks")

@@ -5,16 +5,20 @@ python -m benchmarks.cuda_arrays [torch] [cupy] [jax] [time]
 
 from __future__ import annotations
 
-import sys
-import time
 from collections.abc import Callable
+from enum import StrEnum
 from functools import partial
 from importlib import import_module
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+import typer
 
 import tierce
+from benchmarks.measuring.commands import run
+from benchmarks.measuring.tables import print_row
+from benchmarks.measuring.timing import seconds_of
+from tierce.backend import find_backend
 
 _KERNELS = 12
 
@@ -87,7 +91,7 @@ def check_jax() -> None:
     assert (tierce.compile(_sum("tensor<64xbf16>"), "cuda")(x, x) == 2 * x).all()
 
 
-def check_time() -> None:
+def time_calls() -> None:
     """Only the host's part: the device is left to catch up between bursts."""
     import torch
 
@@ -95,10 +99,7 @@ def check_time() -> None:
         times = []
         for _ in range(30):
             torch.cuda.synchronize()
-            start = time.perf_counter()
-            for _ in range(20):
-                call()
-            times.append((time.perf_counter() - start) / 20)
+            times.append(seconds_of(call, 20))
         return 1e6 * float(np.median(times))
 
     x, w = torch.randn(64, 256, device="cuda"), torch.zeros(256, 256, device="cuda")
@@ -108,10 +109,27 @@ def check_time() -> None:
         "torch.add": partial(torch.add, x, x),
     }
     for name, call in calls.items():
-        print(f"| {name} | {host_time(call):.1f} us |")
+        print_row(name, f"{host_time(call):.1f} us")
+
+
+class Part(StrEnum):
+    TORCH = "torch"
+    CUPY = "cupy"
+    JAX = "jax"
+    TIME = "time"
+
+
+def main(parts: Annotated[list[Part] | None, typer.Argument(help="By default, all.")] = None) -> None:
+    """Check calls on the arrays of each library, and time the host's part of a call."""
+    find_backend("cuda")
+    checks = {Part.TORCH: check_torch, Part.CUPY: check_cupy, Part.JAX: check_jax}
+    for part in parts or Part:
+        if part is Part.TIME:
+            time_calls()
+        else:
+            checks[part]()
+            print(part, "is right")
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["torch", "cupy", "jax", "time"]:
-        {"torch": check_torch, "cupy": check_cupy, "jax": check_jax, "time": check_time}[part]()
-        print(part, "is right")
+    run(main)

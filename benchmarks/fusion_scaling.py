@@ -3,12 +3,13 @@
 Fusion is linear in the length of a chain if the ratio of the times is about that of the lengths.
 """
 
-import time
 from typing import Annotated
 
 import typer
 
 import tierce
+from benchmarks.measuring.commands import run
+from benchmarks.measuring.timing import seconds_of
 from tierce.rewrite import Rewriter
 from tierce_linalg.dialects import linalg
 from tierce_linalg.transforms.tiling import tile
@@ -32,9 +33,7 @@ def seconds_to_fuse(length: int, dynamic: bool = False) -> float:
     """Tile the rows of a chain's last op, and time the fusion of all the others into that loop."""
     module = tierce.parse(chain(length, dynamic))
     (loop,) = tile(module.walk(linalg.Structured)[-1], [8], Rewriter()).loops
-    start = time.perf_counter()
-    tierce.run_pipeline(module, "linalg-greedy-fusion")
-    elapsed = time.perf_counter() - start
+    elapsed = seconds_of(lambda: tierce.run_pipeline(module, "linalg-greedy-fusion"))
     if not len(loop.walk(linalg.Structured)) == len(module.walk(linalg.Structured)) == length:
         raise tierce.Error(f"the loop does not hold exactly one tile of each of the {length} ops")
     return elapsed
@@ -55,4 +54,4 @@ def main(
 
 
 if __name__ == "__main__":
-    typer.run(main)
+    run(main)

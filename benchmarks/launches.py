@@ -3,14 +3,16 @@
 With `opencl`, a bare pyopencl loop over a kernel with the same arguments is timed beside it.
 """
 
-import time
 from collections.abc import Callable
+from functools import partial
 from typing import Annotated, Any
 
 import numpy as np
 import typer
 
 import tierce
+from benchmarks.measuring.commands import run
+from benchmarks.measuring.timing import seconds_of, take_turns
 
 _THREADS, _ROUNDS = 64, 7
 _ROW = f"memref<{_THREADS}xf32>"
@@ -41,10 +43,8 @@ def _bare_pyopencl(device: str | None) -> Callable[[int], Any]:
     from tierce_opencl.kernels import to_opencl_c
 
     context = cl.Context([adapters()[find_backend("opencl").find_device(device)].device])
-    queue, (kernel,) = (
-        cl.CommandQueue(context),
-        cl.Program(context, to_opencl_c(tierce.parse(_PROGRAM))).build().all_kernels(),
-    )
+    queue = cl.CommandQueue(context)
+    (kernel,) = cl.Program(context, to_opencl_c(tierce.parse(_PROGRAM))).build().all_kernels()
     a, b = (cl.Buffer(context, cl.mem_flags.COPY_HOST_PTR, hostbuf=np.ones(_THREADS, np.float32)) for _ in range(2))
 
     def loop(count: int) -> None:
@@ -58,7 +58,7 @@ def _bare_pyopencl(device: str | None) -> Callable[[int], Any]:
 def main(
     backend: str = "opencl",
     device: str | None = None,
-    count: Annotated[int, typer.Option(help="The launches in each round.")] = 5000,
+    count: Annotated[int, typer.Option(min=1, help="The launches in each round.")] = 5000,
 ) -> None:
     """Print the least time of a launch over several rounds, the wait for the last one included."""
     function = tierce.compile(_PROGRAM, backend, device=device)
@@ -66,17 +66,12 @@ def main(
     loops: dict[str, Callable[[int], Any]] = {backend: lambda count: function(a, b, count)}
     if backend == "opencl":
         loops["bare pyopencl"] = _bare_pyopencl(device)
-    times: dict[str, list[float]] = {name: [] for name in loops}
-    for _ in range(_ROUNDS):
-        for name, loop in loops.items():
-            started = time.perf_counter()
-            loop(count)
-            times[name].append((time.perf_counter() - started) / count)
+    times = take_turns({name: partial(seconds_of, partial(loop, count)) for name, loop in loops.items()}, _ROUNDS)
     if (b != _ROUNDS * count).any():
         raise SystemExit(f"the launches added up to {b[0]}, not {_ROUNDS * count}")
     for name, found in times.items():
-        print(f"{name:14} {min(found) * 1e6:6.2f} us")
+        print(f"{name:14} {min(found) / count * 1e6:6.2f} us")
 
 
 if __name__ == "__main__":
-    typer.run(main)
+    run(main)

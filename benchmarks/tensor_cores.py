@@ -6,11 +6,18 @@ python -m benchmarks.tensor_cores [check] [time]
 from __future__ import annotations
 
 import statistics
-import sys
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from enum import StrEnum
+from functools import partial
+from typing import Annotated, Any, NamedTuple
+
+import typer
 
 import tierce
+from benchmarks.measuring.commands import run
+from benchmarks.measuring.tables import print_header, print_row
+from benchmarks.measuring.timing import take_turns
+from tierce.backend import find_backend
 
 _GELU = """%s = arith.addf %sum, %wide : f32
     %half = arith.constant 0.5 : f32
@@ -20,6 +27,7 @@ _GELU = """%s = arith.addf %sum, %wide : f32
     %halved = arith.mulf %s, %half : f32
     %value = math.fma %erf, %halved, %halved : f32"""
 _TOLERANCE = {"bf16": 3e-3, "f16": 4e-4}
+_ROUNDS, _REPEATS = 7, 20
 
 
 class Case(NamedTuple):
@@ -127,50 +135,55 @@ TIMED = [
 ]
 
 
-def check(case: Case, function: Callable[..., Any]) -> float:
-    """The error of the worst row, relative to the size of a typical one."""
+def _error(case: Case, function: Callable[..., Any]) -> float:
+    """The error of the worst row, relative to the size of the largest."""
     inputs = case.inputs()
     wanted = case.eager(*(each.double() for each in inputs))
     errors = (function(*inputs).double() - wanted).norm(dim=-1) / wanted.norm(dim=-1).max()
     return float(errors.max())
 
 
-def microseconds(*calls: Callable[[], Any], rounds: int = 7, repeats: int = 20) -> list[float]:
-    """The median for each. They take turns, since a card slows down as it warms."""
+def _card_microseconds(call: Callable[[], Any]) -> float:
+    """The time of one among many calls, by the card's own clock."""
     import torch
 
-    times: list[list[float]] = [[] for _ in calls]
-    for _ in range(rounds):
-        for call, found in zip(calls, times):
-            start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
-            call(), call()
-            start.record()
-            for _ in range(repeats):
-                call()
-            end.record()
-            end.synchronize()
-            found.append(start.elapsed_time(end) * 1000 / repeats)
-    return [statistics.median(each) for each in times]
+    start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+    call(), call()
+    start.record()
+    for _ in range(_REPEATS):
+        call()
+    end.record()
+    end.synchronize()
+    return float(start.elapsed_time(end)) * 1000 / _REPEATS
 
 
-def measure(case: Case, timed: bool) -> bool:
+def _measure(case: Case, timed: bool) -> bool:
+    """Print a row, and say whether the product was right."""
     function, inputs = tierce.compile(case.program(), "cuda"), case.inputs()
-    is_right = (error := check(case, function)) < 2 * _TOLERANCE[case.element]
-    row = f"| {case} | {error:.1e}{'' if is_right else ' WRONG'} |"
+    is_right = (error := _error(case, function)) < 2 * _TOLERANCE[case.element]
+    cells = ["", "", ""]
     if timed:
-        ours, theirs = microseconds(lambda: function(*inputs), lambda: case.eager(*inputs))
-        row += f" {ours:.1f} | {theirs:.1f} | {theirs / ours:.2f} |"
-    print(row, flush=True)
+        calls = {"tierce": partial(function, *inputs), "eager": partial(case.eager, *inputs)}
+        times = take_turns({name: partial(_card_microseconds, call) for name, call in calls.items()}, _ROUNDS)
+        ours, theirs = map(statistics.median, times.values())
+        cells = [f"{ours:.1f}", f"{theirs:.1f}", f"{theirs / ours:.2f}"]
+    print_row(case, f"{error:.1e}{'' if is_right else ' WRONG'}", *cells)
     return is_right
 
 
-def main(parts: list[str]) -> int:
-    print("| product | error | tierce, us | PyTorch eager, us | speed |")
-    cases = [(case, False) for case in CHECKED if "check" in parts] + [
-        (case, True) for case in TIMED if "time" in parts
-    ]
-    return [measure(*each) for each in cases].count(False)
+class Part(StrEnum):
+    CHECK = "check"
+    TIME = "time"
+
+
+def main(parts: Annotated[list[Part] | None, typer.Argument(help="By default, both.")] = None) -> None:
+    """Check products of awkward sizes and layouts; check and time large ones."""
+    find_backend("cuda")
+    print_header("product", "error", "tierce, us", "PyTorch eager, us", "speed")
+    cases = {Part.CHECK: CHECKED, Part.TIME: TIMED}
+    right = [_measure(case, part is Part.TIME) for part in parts or Part for case in cases[part]]
+    raise typer.Exit(not all(right))
 
 
 if __name__ == "__main__":
-    sys.exit(bool(main(sys.argv[1:] or ["check", "time"])))
+    run(main)

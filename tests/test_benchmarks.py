@@ -1,24 +1,37 @@
-"""The benchmark's workloads, checking and report. Nothing here asserts a time."""
+"""The benchmarks' workloads, checking, reports and commands. Nothing here asserts a time."""
 
 import json
+import re
+import shlex
+import subprocess
+import sys
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 from typer.testing import CliRunner
 
 import tierce
-from benchmarks import memory
-from benchmarks.cli import app
-from benchmarks.measure import Bench, Cell, Row
-from benchmarks.problems import Problem, Request, from_file, from_request
-from benchmarks.report import Report
-from benchmarks.signature import arguments_of, with_constants
-from benchmarks.worker import TOLERANCE, Checked, Failure, Worker, relative_error
+from benchmarks import tensor_cores
+from benchmarks.implementations import PEERS
+from benchmarks.measuring import memory
+from benchmarks.measuring.accuracy import TOLERANCE, relative_error
+from benchmarks.measuring.failures import Failure
+from benchmarks.problems import Request, from_file, from_request
+from benchmarks.problems.signature import arguments_of, with_constants
+from benchmarks.suite.cli import app
+from benchmarks.suite.cpu import CpuBench
+from benchmarks.suite.report import CpuReport, DeviceReport
+from benchmarks.suite.results import Cell, Checked, Row
+from benchmarks.worker import Worker
 from benchmarks.workloads import WORKLOADS
+from tierce.backend import find_backend
+from tierce.testing.upstream import absent
 from tierce_cpu.bench.ceilings import Ceilings, Level
 
+ROOT = Path(__file__).parents[1]
 DOUBLE = """// constants: 1
 func.func @main(%x: tensor<?x2xf32>, %w: tensor<?x2xf32>) -> tensor<?x2xf32> {
   %sum = linalg.add ins(%x, %w : tensor<?x2xf32>, tensor<?x2xf32>) outs(%x : tensor<?x2xf32>) -> tensor<?x2xf32>
@@ -43,12 +56,9 @@ def onnxruntime():
 @pytest.mark.parametrize("dynamic", [False, True], ids=["static", "dynamic"])
 @pytest.mark.parametrize("name", WORKLOADS)
 def test_tierce_computes_each_workloads_formula(name, dynamic):
-    import tierce
-
     problem = from_request(small(name), dynamic=dynamic)
-    text = problem.dynamic_text or problem.text
-    assert ("?" in text) == dynamic
-    result = tierce.compile(text, constants=problem.constants)(*problem.inputs)
+    assert ("?" in problem.tierce_text) == dynamic
+    result = tierce.compile(problem.tierce_text, constants=problem.constants)(*problem.inputs)
     assert relative_error([result], problem.numpy_reference()) < TOLERANCE
 
 
@@ -75,7 +85,7 @@ def test_a_dead_worker_is_a_failure_and_is_replaced(onnxruntime):
 
 def test_a_refused_program_is_a_failed_cell():
     problem = replace(from_request(small("matmul")), text="not MLIR")
-    with closing(Bench(["tierce"], rounds=1)) as bench:
+    with closing(CpuBench(["tierce"], rounds=1)) as bench:
         row = bench.measure("broken", lambda: problem)
     assert list(row.failures()) == ["broken, tierce"]
     assert row.cells["tierce"].seconds is None
@@ -144,6 +154,7 @@ def test_the_command_reports_every_file_and_fails_for_a_bad_one(tmp_path):
         ("conv_add:h=2", "a window of 3 does not fit"),
         ("--peers=blas", "no peer 'blas'"),
         ("--only=nothing", "nothing matches"),
+        ("--backend=interp", "neither cpu nor a device"),
     ],
 )
 def test_wrong_usage(argument, message):
@@ -161,9 +172,24 @@ def test_the_table_gives_ratios_and_the_share_of_the_roofline():
     }
     ceilings = Ceilings("chip", 1e11, [Level("DRAM", 1, 1e10, 2e10)])
     versions = dict.fromkeys(["tierce", "iree", "torch", "jax"], "1")
-    text = Report(versions, 2, 0, False, [Row("row", "numpy", 10**6, 10**6, cells)], ceilings).markdown()
+    text = CpuReport(versions, 2, 0, False, ceilings, rows=[Row("row", "numpy", 10**6, 10**6, cells)]).markdown()
     assert "| row | 100 | 250 (2.50x) | - | FAILED | 10.0 | 10.0 | 50% |" in " ".join(text.split())
     assert "- row, jax: no" in text
+
+
+def test_a_devices_table_compares_with_the_best_peer():
+    cells = {"tierce": Cell(Checked("defaults", 1e-7, 0.5), seconds=1e-4)}
+    cells |= {"torch": Cell(seconds=3e-4), "torch-compile": Cell(seconds=2e-4)}
+    rows = [Row("row", "torch", 10**9, 10**6, cells), Row("bad", failure="no file")]
+    text = " ".join(DeviceReport("cuda", "card", ["torch", "torch-compile"], True, 4e12, rows=rows).markdown().split())
+    assert "| row | 1.0e-07 | 500 | 100 | 300 | 200 | 2.00x | 10.0 | 10.0 |" in text
+    assert "| geometric mean of workloads | | | | | | 2.00x |" in text and "- bad: no file" in text
+
+
+def test_a_timer_that_fails_drops_out():
+    row, times = Row("row", cells={"steady": Cell(), "broken": Cell()}), iter([1.0, 5.0, 2.0])
+    row.time({"steady": times.__next__, "broken": iter([1.0]).__next__}, 3)
+    assert (row.seconds("steady"), row.seconds("broken"), list(row.failures())) == (2.0, None, ["row, broken"])
 
 
 def test_bf16_reports_its_error_and_both_compile_times():
@@ -183,7 +209,7 @@ def test_memory_leaves_out_arguments_and_results():
       %c = arith.mulf %b, %x : {type}
       return %c : {type}
     }}"""
-    assert memory.largest_live_bytes(Problem(text, [], [1])) == 2 * 64 * 64 * 4
+    assert memory.largest_live_bytes(text, [1]) == 2 * 64 * 64 * 4
     text = """func.func @main() -> memref<9000000xi8> {
       %a = memref.alloc() : memref<5000000xi8>
       %r = memref.alloc() : memref<9000000xi8>
@@ -194,3 +220,78 @@ def test_memory_leaves_out_arguments_and_results():
       return %r : memref<9000000xi8>
     }"""
     assert memory.peak_working_bytes(lambda: tierce.compile(text)) == 5000000
+
+
+def require(backend):
+    try:
+        find_backend(backend)
+    except tierce.Error as error:
+        absent(error.message)
+
+
+def command(*words):
+    return subprocess.run([sys.executable, "-m", *words], cwd=ROOT, capture_output=True, text=True, check=False)
+
+
+DOCUMENTED = re.findall(r"python -m benchmarks( [^#`\n]*|$)", (ROOT / "docs/benchmarks.md").read_text(), re.MULTILINE)
+
+
+@pytest.mark.parametrize("line", DOCUMENTED, ids=str.strip)
+def test_each_documented_command_checks_a_row(line, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    (models := tmp_path / "models").mkdir()
+    (models / "softmax.mlir").write_text(Request("softmax").text())
+    words = shlex.split(line.replace("path/to/models", str(models)))
+    done = CliRunner().invoke(app, ["--check", "--json", "--peers=none", "--only=softmax", *words])  # the last counts
+    if "iree" in words and not PEERS["iree"].version:
+        assert done.exit_code == 2 and "pip install iree" in done.stderr
+    else:
+        (row,) = json.loads(done.stdout)["rows"]
+        assert done.exit_code == 0 and all(cell["checked"] for cell in row["cells"].values())
+
+
+def test_listing_and_emitting():
+    assert "matmul_small:m=48,n=80,k=64" in CliRunner().invoke(app, ["--list"]).stdout.splitlines()
+    texts = CliRunner().invoke(app, ["--emit", "--dynamic"]).stdout.split("// -----")
+    assert len(texts) == len(WORKLOADS) and all("?" in str(tierce.parse(text)) for text in texts)
+
+
+def test_the_suite_on_a_device():
+    require("vulkan")
+    done = command("benchmarks", "--backend=vulkan", "--small", "--rounds=1", "--json", "--peers=none", "pad_add")
+    (row,) = json.loads(done.stdout)["rows"]
+    assert done.returncode == 0 and len(row["cells"]["tierce"]["rounds"]) == 1
+
+
+@pytest.mark.parametrize(
+    ("line", "needs", "printed"),
+    [
+        ("framework --scaling --ops 50 --megabytes 1", "cpu", "1 MB of hexadecimal weights"),
+        ("fusion_scaling --short 2 --long 6 --repeats 1", "cpu", "3.0 times the ops"),
+        ("kernels --check --only */1000", "opencl", "| reduce/1000 | right |"),
+        ("kernels --rounds 1 --only matmul/64", "opencl", "| matmul/64 |"),
+        ("launches --count 2", "opencl", "bare pyopencl"),
+    ],
+)
+def test_the_other_commands(line, needs, printed):
+    require(needs)
+    done = command(*f"benchmarks.{line}".split())
+    if "finds no PoCL" in done.stdout:
+        absent("PoCL is not installed")
+    assert done.returncode == 0 and printed in done.stdout, done.stdout + done.stderr
+
+
+@pytest.mark.parametrize(
+    "line", ["kernels --only none", "tensor_cores chek", "cuda_arrays numpy", "framework a --scaling"]
+)
+def test_wrong_usage_of_the_other_commands(line):
+    done = command(*f"benchmarks.{line}".split())
+    assert done.returncode == 2 and "Invalid value" in done.stderr
+
+
+@pytest.mark.parametrize("transposed", ["", "ab"])
+def test_the_programs_for_tensor_cores_are_products(transposed):
+    case = tensor_cores.Case(3, 5, 4, "f16", transposed, batch=2, dynamic=bool(transposed))
+    a, b, bias = (np.random.default_rng(0).integers(-3, 4, case.shape(each)).astype(np.float16) for each in case.loops)
+    wanted = np.einsum(f"{case.loops[0]},{case.loops[1]}->bmn", a, b)
+    np.testing.assert_array_equal(tierce.compile(case.program(), "interp")(a, b, bias), wanted)

@@ -1,17 +1,17 @@
-"""MLIR text in; the arguments of its `@main` out, or the text with some of them turned into constants.
+"""MLIR text in; the arguments of its `@main` and values for them out, or the text with some turned into constants.
 
 This reads the signature with patterns, so that the peers can be run on a file that tierce refuses.
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import ml_dtypes
 import numpy as np
 
-from benchmarks.operators import Array
+from benchmarks.workloads.operators import Array
 
 DTYPES: dict[str, Any] = {
     "bf16": ml_dtypes.bfloat16,
@@ -20,6 +20,9 @@ DTYPES: dict[str, Any] = {
     **{f"f{bits}": f"float{bits}" for bits in (16, 32, 64)},
     **{f"i{bits}": f"int{bits}" for bits in (8, 16, 32, 64)},
 }
+
+UNKNOWN_EXTENT = 67
+"""What a `?` in a corpus file's signature is given."""
 
 _ATTRIBUTES = r"\{[^{}]*\}"
 _MAIN = re.compile(
@@ -54,6 +57,19 @@ def arguments_of(text: str) -> list[Argument]:
         shape = tuple(None if size == "?" else int(size) for size in parts["shape"].split("x")[:-1])
         arguments.append(Argument(name, spelling, shape, np.dtype(DTYPES[parts["element"]])))
     return arguments
+
+
+def random_arguments(signature: Sequence[Argument], seed: int) -> list[Array]:
+    generator = np.random.default_rng(seed)
+
+    def draw(argument: Argument) -> Array:
+        shape = [UNKNOWN_EXTENT if size is None else size for size in argument.shape]
+        # Zero and one are valid as a mask, and as an index into almost anything.
+        is_integer = argument.dtype.kind in "ib"
+        values = generator.integers(0, 2, shape) if is_integer else generator.uniform(-1, 1, shape)
+        return np.asarray(values, argument.dtype)
+
+    return [draw(argument) for argument in signature]
 
 
 def with_constants(text: str, constants: Mapping[int, Array]) -> str:

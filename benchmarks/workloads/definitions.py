@@ -9,8 +9,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from benchmarks.mlir import Builder, Size, Tensor
-from benchmarks.operators import Array
+from benchmarks.workloads.builder import Builder, Size, Tensor
+from benchmarks.workloads.operators import Array
 
 TO_NCHW, TO_NHWC = (0, 3, 1, 2), (0, 2, 3, 1)
 ADD = "arith.addf %a, %b"
@@ -30,6 +30,7 @@ WORKLOADS: dict[str, Callable[..., Kernel]] = {}
 
 
 def workload(define: Callable[..., Kernel]) -> Callable[..., Kernel]:
+    """Register a function of a builder and of sizes, each of which has a default."""
     WORKLOADS[define.__name__] = define
     return define
 

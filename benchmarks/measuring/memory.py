@@ -1,15 +1,14 @@
-"""A problem in; the memory that tierce works in for one call, and what the program's own tensors need, out.
+"""A program in; the memory that tierce works in for one call, and what the program's own tensors need, out.
 
 Neither figure includes the arguments, the results, or what follows from the weights alone.
 """
 
 import ctypes
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from itertools import accumulate
 from typing import Any
 from unittest.mock import patch
 
-from benchmarks.problems import Problem
 from tierce import api, ir
 from tierce_cpu.runtime import parts, table
 from tierce_cpu.schedule.costs import element_bytes
@@ -47,10 +46,10 @@ def peak_working_bytes(compile: Callable[[], Callable[[], Any]]) -> int:
     return max(accumulate(changes, initial=0))
 
 
-def largest_live_bytes(problem: Problem) -> int:
+def largest_live_bytes(text: str, constants: Collection[int]) -> int:
     """With the ops of @main run one by one, as written. A view is the tensor that it views."""
-    block = api.find_function(api.parse(problem.text), "main").body.block
-    buffers = {value: value for value in block.arguments if value.index not in problem.constant_positions}
+    block = api.find_function(api.parse(text), "main").body.block
+    buffers = {value: value for value in block.arguments if value.index not in constants}
     spans: dict[ir.Value, list[int]] = {}
     for time, op in enumerate(block.ops):
         used = [buffers[value] for value in (*op.operands, *op.captures()) if value in buffers]

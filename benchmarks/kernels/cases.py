@@ -1,30 +1,12 @@
-"""Hand-written kernels on `spirv-cpu` beside the same in OpenCL C on PoCL, and the cost of a launch on `opencl`.
+"""The kernels, each as MLIR and as OpenCL C, with the sizes to run them at and what they should give."""
 
-    python -m benchmarks.kernels [--only PATTERN] [--check]
-
-Each side runs in a process of its own, checks its results against numpy, and is then timed in turn with the other.
-"""
-
-import argparse
-import multiprocessing
-import statistics
-import sys
-import time
 from collections.abc import Callable, Iterator
-from fnmatch import fnmatch
-from functools import cache, partial
-from multiprocessing.connection import Connection
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
-
-Array = NDArray[np.float32]
-Prepared = tuple[Callable[[], object], Callable[[], Array]]
-"""Runs once, until the results are complete; and gives the results."""
 
 _GROUP, _TILE, _LAUNCHES = 256, 16, 1000
-_ROUND_SECONDS, _SETTLE_SECONDS = 0.08, 0.01
 _ROW, _MATRIX = "memref<?xf32>", "memref<?x?xf32>"
 _SHARED_ROW, _SHARED_TILE = (f"memref<{n}xf32, #gpu.address_space<workgroup>>" for n in (_GROUP, f"{_TILE}x{_TILE}"))
 
@@ -145,6 +127,7 @@ _REDUCE_C = f"""kernel void run(global const float *a, global float *c, long n) 
 class Case(NamedTuple):
     program: str
     source: str
+    """The same kernel in OpenCL C."""
     block: tuple[int, ...]
     shape: tuple[int, ...]
     inputs: int
@@ -153,7 +136,7 @@ class Case(NamedTuple):
     launches: int = 1
 
 
-def _cases() -> Iterator[tuple[str, Case]]:
+def cases() -> Iterator[tuple[str, Case]]:
     add = _program(_ROW, "abc", (_GROUP, 1), "", _ADD)
     for n in 1000, 1 << 16, 1 << 20, 1 << 24:
         yield f"add/{n}", Case(add, _ADD_C, (_GROUP,), (n,), 2, np.add)
@@ -167,105 +150,3 @@ def _cases() -> Iterator[tuple[str, Case]]:
         yield f"reduce/{n}", Case(reduce, _REDUCE_C, (_GROUP,), (n,), 1, sums)
     repeated = _program(_ROW, "abc", (_GROUP, 1), "", _ADD, _LAUNCHES)
     yield "launch/opencl", Case(repeated, _ADD_C, (_GROUP,), (_GROUP,), 2, np.add, "opencl", _LAUNCHES)
-
-
-@cache
-def _pocl() -> Any:
-    import pyopencl
-
-    for platform in pyopencl.get_platforms():
-        if "Portable Computing Language" in platform.name:
-            return pyopencl.CommandQueue(pyopencl.Context(platform.get_devices()[:1]))
-    raise RuntimeError("pyopencl finds no PoCL; OCL_ICD_VENDORS names the folder of its .icd file")
-
-
-def _on_tierce(case: Case, arrays: list[Array]) -> Prepared:
-    import tierce
-
-    device = _pocl().device.name if case.backend == "opencl" else None
-    return partial(tierce.compile(case.program, case.backend, device=device), *arrays), lambda: arrays[-1]
-
-
-def _on_pyopencl(case: Case, arrays: list[Array]) -> Prepared:
-    """The data stay on the device and the arguments are set once, so only launches and the wait are timed."""
-    import pyopencl as cl
-
-    queue, flags = _pocl(), cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
-    buffers = [cl.Buffer(queue.context, flags, hostbuf=array) for array in arrays]
-    kernel = cl.Kernel(cl.Program(queue.context, case.source).build(), "run")
-    kernel.set_args(*buffers, np.int64(case.shape[0]))
-    whole = tuple(-(-size // step) * step for size, step in zip(case.shape, case.block))
-
-    def run() -> None:
-        for _ in range(case.launches):
-            cl.enqueue_nd_range_kernel(queue, kernel, whole, case.block)
-        queue.finish()
-
-    def results() -> Array:
-        cl.enqueue_copy(queue, arrays[-1], buffers[-1])
-        return arrays[-1]
-
-    return run, results
-
-
-def _request(connection: Connection) -> Case | None:
-    try:
-        return connection.recv()  # type: ignore[no-any-return]
-    except EOFError:
-        sys.exit()
-
-
-def _serve(connection: Connection, prepare: Callable[[Case, list[Array]], Prepared]) -> None:
-    """Answers a case with whether it is right, and None with the median seconds of a round of that case."""
-    while True:
-        if case := _request(connection):
-            random = np.random.default_rng(0)
-            inputs = [random.random(case.shape, np.float32) for _ in range(case.inputs)]
-            expected = case.reference(*inputs)
-            try:
-                run, results = prepare(case, [*inputs, np.zeros_like(expected)])
-                run()
-                connection.send(None if np.allclose(results(), expected, rtol=1e-4) else "wrong results")
-            except Exception as error:
-                connection.send(str(error))
-            continue
-        times, end = list[float](), time.perf_counter() + _ROUND_SECONDS
-        while (start := time.perf_counter()) < end:
-            run()
-            times.append(time.perf_counter() - start)
-        connection.send(statistics.median(times))
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--only", default="*", metavar="PATTERN", help="the rows to run, such as 'add/*'")
-    parser.add_argument("--rounds", type=int, default=5, help="a time is the median of so many rounds' medians")
-    parser.add_argument("--check", action="store_true", help="check the results and time nothing")
-    options, context, sides, failed = parser.parse_args(), multiprocessing.get_context("spawn"), {}, False
-    for side, prepare in ("tierce", _on_tierce), ("pyopencl", _on_pyopencl):
-        sides[side], theirs = context.Pipe()
-        context.Process(target=_serve, args=(theirs, prepare), daemon=True).start()
-        theirs.close()
-
-    def ask(side: str, request: Case | None) -> Any:
-        time.sleep(_SETTLE_SECONDS)  # until the other side's threads have stopped spinning
-        sides[side].send(request)
-        return sides[side].recv()
-
-    print("| Kernel | tierce, us | pyopencl on PoCL, us | PoCL / tierce |\n| --- | ---: | ---: | ---: |")
-    for name, case in _cases():
-        if not fnmatch(name, options.only):
-            continue
-        faults = [f"{side}: {fault}" for side in sides if (fault := ask(side, case))]
-        failed |= bool(faults)
-        if faults or options.check:
-            print(f"| {name} | {'; '.join(faults) or 'right'} | | |", flush=True)
-            continue
-        rounds = [[ask(side, None) for side in sides] for _ in range(max(options.rounds, 1))]
-        ours, peer = (1e6 * statistics.median(each) / case.launches for each in zip(*rounds))
-        print(f"| {name} | {ours:,.2f} | {peer:,.2f} | {peer / ours:.2f} |", flush=True)
-    sys.exit(failed)
-
-
-if __name__ == "__main__":
-    main()

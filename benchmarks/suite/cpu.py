@@ -1,41 +1,16 @@
-"""A problem and the implementations to compare in, one checked and timed `Row` of the report out."""
+"""A problem and the implementations to compare in, one `Row` out, checked and timed on the CPU."""
 
-import statistics
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 
 from benchmarks.implementations import IMPLEMENTATIONS
-from benchmarks.operators import Array
+from benchmarks.measuring.failures import Failure, describe
 from benchmarks.problems import Problem
-from benchmarks.worker import Checked, Failure, Worker, describe
+from benchmarks.suite.results import Cell, Row
+from benchmarks.worker import Worker
+from benchmarks.workloads.operators import Array
 
 
-@dataclass
-class Cell:
-    checked: Checked | None = None
-    failure: str | None = None
-    rounds: list[float] = field(default_factory=list)
-    seconds: float | None = None
-    """The median of `rounds`."""
-
-
-@dataclass
-class Row:
-    name: str
-    reference: str | None = None
-    flops: int | None = None
-    bytes: int | None = None
-    cells: dict[str, Cell] = field(default_factory=dict)
-    """By implementation. One that has no equivalent of the problem has no cell."""
-    failure: str | None = None
-    """Why there is no problem to run, or no reference for it."""
-
-    def failures(self) -> dict[str, str]:
-        causes = {self.name: self.failure} | {f"{self.name}, {n}": c.failure for n, c in self.cells.items()}
-        return {where: cause for where, cause in causes.items() if cause}
-
-
-class Bench:
+class CpuBench:
     """Owns the workers. With no rounds it only checks."""
 
     def __init__(self, names: Sequence[str], rounds: int) -> None:
@@ -61,16 +36,7 @@ class Bench:
                 cell.checked = self._workers[name].prepare(problem, expected, tune=self._rounds > 0)
             except Failure as failure:
                 cell.failure = str(failure)
-        for _ in range(self._rounds):
-            for name, cell in row.cells.items():
-                try:
-                    if not cell.failure:
-                        cell.rounds.append(self._workers[name].time())
-                except Failure as failure:
-                    cell.failure = str(failure)
-        for cell in row.cells.values():
-            if cell.rounds and not cell.failure:
-                cell.seconds = statistics.median(cell.rounds)
+        row.time({name: self._workers[name].time for name in row.cells}, self._rounds)
         return row
 
     def _reference(self, problem: Problem) -> tuple[str, list[Array]]:

@@ -1,0 +1,1 @@
+"""What the benchmarks measure with, and how they show it."""

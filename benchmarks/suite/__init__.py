@@ -1,0 +1,1 @@
+"""`python -m benchmarks`: problems are checked and timed on the CPU or a device, and the rows become a report."""
