@@ -26,7 +26,7 @@ def variants(path):
 def fault(path, text, backend):
     done = run_command(["tierce", "run", "-", "--backend", backend, "--entry-point-result=void"], text)
     done = done if done.status else run_command(["FileCheck", str(path)], done.output)
-    return done.status and (done.errors or done.output)[:300]
+    return (done.errors or done.output)[:300] if done.status else None
 
 
 def faults(path, backend):

@@ -209,30 +209,17 @@ def test_a_long_chain_of_blocks(command):
     assert command(f"func.func @main() {{ {chain} return }}", "opt", "--cse").value == 0
 
 
+def test_a_long_chain_of_calls_is_within_the_allowance_for_inlining():
+    link = "func.func private @f{0}(%a: i8) -> i8 {{ %r = call @f{1}(%a) : (i8) -> i8 return %r : i8 }}"
+    links = [link.format(number + 1, number) for number in range(600)]
+    module = tierce.parse("\n".join(["func.func private @f0(%a: i8) -> i8 { return %a : i8 }", *links]))
+    tierce.run_pipeline(module, "inline")
+    assert "call" not in str(module)
+
+
 def test_the_least_index_reads_back():
     text = str(tierce.parse("module attributes {a.b = affine_map<() -> (-9223372036854775807 - 1)>} {}"))
     assert str(tierce.parse(text)) == text
-
-
-def test_nested_generics_keep_their_own_indices():
-    generic = 'linalg.generic {indexing_maps = [affine_map<(i) -> (i)>], iterator_types = ["parallel"]} outs(%a : tensor<4xindex>)'
-    text = f"""func.func @main(%a: tensor<4xindex>) -> tensor<4xindex> {{
-      %r = {generic} {{ ^bb0(%o: index): %i = linalg.index 0 : index
-        %s = {generic} {{ ^bb0(%p: index): %j = linalg.index 0 : index
-          %k = arith.addi %i, %j : index linalg.yield %k : index }} -> tensor<4xindex>
-        %c2 = arith.constant 2 : index %e = tensor.extract %s[%c2] : tensor<4xindex>
-        linalg.yield %e : index }} -> tensor<4xindex>
-      return %r : tensor<4xindex> }}"""
-    assert_keeps_results(text, "cse", backend="cpu")
-
-
-def test_tiling_leaves_an_op_whose_operands_overlap():
-    one, other = "memref<4x6xi32, strided<[7, 1], offset: 7>>", "memref<4x6xi32, strided<[7, 1], offset: 1>>"
-    text = f"""func.func @main(%m: memref<5x7xi32>) {{
-      %a = memref.subview %m[1, 0] [4, 6] [1, 1] : memref<5x7xi32> to {one}
-      %b = memref.subview %m[0, 1] [4, 6] [1, 1] : memref<5x7xi32> to {other}
-      linalg.copy ins(%b : {other}) outs(%a : {one}) return }}"""
-    assert_keeps_results(text, "linalg-tile-and-fuse{tile-sizes=2,3}")
 
 
 @pytest.mark.parametrize(

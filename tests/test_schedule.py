@@ -16,6 +16,7 @@ SEEDS = range(int(os.environ.get("TIERCE_TEST_GRAPHS", "120")))
 
 
 def run(graph, backend="cpu", **options):
+    """The results, once it is seen that the call leaves its arguments as they were."""
     values = list(graph.arguments.values())
     function = tierce.compile(graph.text(), backend, constants={i: values[i] for i in graph.constants}, **options)
     given = [value.copy() for i, value in enumerate(values) if i not in graph.constants]

@@ -132,11 +132,3 @@ def test_kernels_are_not_shared_between_modules():
     }"""
     result = tierce.compile(f"module @inner {{ {function} }} {function}")(counting(99))
     np.testing.assert_array_equal(result, 2 * counting(99))
-
-
-def test_a_long_chain_of_calls_is_within_the_allowance_for_inlining():
-    link = "func.func private @f{0}(%a: i8) -> i8 {{ %r = call @f{1}(%a) : (i8) -> i8 return %r : i8 }}"
-    links = [link.format(number + 1, number) for number in range(600)]
-    module = tierce.parse("\n".join(["func.func private @f0(%a: i8) -> i8 { return %a : i8 }", *links]))
-    tierce.run_pipeline(module, "inline")
-    assert "call" not in str(module)
