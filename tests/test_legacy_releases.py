@@ -201,7 +201,6 @@ def test_buffers_and_vectors(release, flags):
 @FORMS
 @pytest.mark.parametrize("release", RELEASES)
 def test_tensors(release, flags):
-
     text = old(release, "mlir-opt", written(TENSORS, release), *flags)
     mlir_opt(str(tierce.parse(text)))
     given = np.arange(8, dtype=np.float32).reshape(2, 4)

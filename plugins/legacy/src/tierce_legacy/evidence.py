@@ -41,6 +41,7 @@ _ARRIVALS = {
 }
 _ARRIVED = {spelling: month for month, spellings in _ARRIVALS.items() for spelling in spellings.split()}
 _PAIRS = {("=", "array"): 2022_08, ("<", "{"): 2023_04}  # dense arrays, and the properties of the generic form
+_OUTERMOST = ("module", "builtin.module", "func", "func.func", "builtin.func", "llvm.func", "gpu.module")
 _HALF_CONVERTED = 3  # so many different refuted spellings are no longer a slip of the pen
 
 
@@ -87,11 +88,9 @@ class Evidence:
         return any(change.gone <= month for change in self.sightings)
 
     def is_old(self) -> bool:
+        """Whether to read the text as old, rather than as today's with a mistake."""
         if refuted := [change for change in self.sightings if not self.allows(change)]:
             earliest = min(change.gone for change in refuted)
             newer = sum(month >= earliest for month in self.arrivals.values())
             return len(refuted) >= _HALF_CONVERTED and len(refuted) > newer
         return any(self.printed or not change.doubtful for change in self.sightings)
-
-
-_OUTERMOST = ("module", "builtin.module", "func", "func.func", "builtin.func", "llvm.func", "gpu.module")

@@ -9,7 +9,7 @@ from tierce.text.files import Refusal, read_module
 from tierce.verifier import verify
 from tierce_legacy import families  # noqa: F401 (it fills the tables)
 from tierce_legacy.evidence import NoUpgrade
-from tierce_legacy.parser import OldParser
+from tierce_legacy.syntax.parser import OldParser
 from tierce_legacy.upgrader import Upgrader
 
 

@@ -12,13 +12,12 @@ from tierce.diagnostics import Error, Location, Note
 from tierce.ir import Operation, Value
 from tierce.rewrite import Builder
 from tierce_legacy.evidence import Change, NoUpgrade
-from tierce_legacy.parser import OldParser, qualified
+from tierce_legacy.syntax.parser import OldParser, qualified
 
 _Op = TypeVar("_Op", bound=Operation)
 
 Upgrade = Callable[[Operation, "Upgrader"], None]
 
-SEGMENTS = "operandSegmentSizes"
 EVERY_OP = "*"
 _UPGRADES: defaultdict[str, list[Upgrade]] = defaultdict(list)
 
@@ -32,27 +31,6 @@ def upgrade(names: str) -> Callable[[Upgrade], Upgrade]:
         return function
 
     return register
-
-
-def set_segments(op: Operation, *sizes: int) -> None:
-    op.attributes[SEGMENTS] = ir.DenseArrayAttr(ir.i32, sizes)
-
-
-def integers(attribute: ir.Attribute) -> tuple[int, ...]:
-    """The numbers in a list of any of the three spellings."""
-    if isinstance(attribute, ir.DenseArrayAttr):
-        return attribute.values
-    items = attribute.values if isinstance(attribute, ir.ArrayAttr) else None
-    listed = attribute.scalars() if isinstance(attribute, ir.DenseElementsAttr) else items
-    numbers = tuple(item.value for item in listed or () if isinstance(item, ir.IntegerAttr))
-    if listed is None or len(numbers) != len(listed):
-        raise Error(f"expected a list of integers, but found {attribute}")
-    return numbers
-
-
-def integer(attribute: ir.Attribute) -> int:
-    (number,) = integers(ir.ArrayAttr((attribute,)))
-    return number
 
 
 def _refuse_cycles(ops: Sequence[Operation]) -> None:

@@ -2,17 +2,20 @@
 
 from tierce_legacy.families import (
     attributes,
+    buffers,
     devices,
     loops,
     reshapes,
     runtime,
     standard,
     structured,
+    tensors,
     vectors,
     views,
     windows,
 )
 
 __all__ = [
-    "attributes", "devices", "loops", "reshapes", "runtime", "standard", "structured", "vectors", "views", "windows",
+    "attributes", "buffers", "devices", "loops", "reshapes", "runtime", "standard", "structured", "tensors", "vectors",
+    "views", "windows",
 ]  # fmt: skip

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from tierce import ir
 from tierce.ir import Attribute, Operation
+from tierce_legacy.encodings import SEGMENTS, UNTYPED_EXTREMA, integer, integers, static_sizes, typed_extremum
 from tierce_legacy.evidence import Change
-from tierce_legacy.spirv import entry_point_abi
-from tierce_legacy.upgrader import EVERY_OP, SEGMENTS, Upgrader, integer, integers, upgrade
+from tierce_legacy.syntax.spirv import entry_point_abi
+from tierce_legacy.upgrader import EVERY_OP, Upgrader, upgrade
 
 # The ops; the old key; today's, or None if it has gone; and when.
 _KEYS = [
@@ -31,8 +32,11 @@ _ARRAYS = [
     ("vector", "static_position permutation", 2023_12),
     ("vector", "mask mask_dim_sizes reduction_dims", 2024_09),
 ]
-_ARRAY_SINCE = {(d, key): gone for dialects, keys, gone in _ARRAYS for d in dialects.split() for key in keys.split()}
+_ARRAY_SINCE = {
+    (dialect, key): gone for dialects, keys, gone in _ARRAYS for dialect in dialects.split() for key in keys.split()
+}
 _MINUS_ONE_WAS_DYNAMIC = ("static_sizes", "static_low", "static_high", "static_inner_tiles")
+_SEGMENT_KEYS = (SEGMENTS, "resultSegmentSizes", "case_operand_segments")
 
 # Strings that became cases of an enumeration.
 _ENUMERATIONS = {
@@ -43,7 +47,6 @@ _ENUMERATIONS = {
     ("vector", "iterator_types"): 2022_10,
     ("linalg", "iterator_types"): 2022_12,
 }
-_EXTREMA = ("max", "min", "maxf", "minf")
 
 _ATOMIC_KINDS = (
     "addf", "addi", "assign", "maximumf", "maxs", "maxu", "minimumf", "mins", "minu", "mulf", "muli", "ori", "andi",
@@ -53,47 +56,47 @@ _ATOMIC_KINDS = (
 
 
 @upgrade(EVERY_OP)
-def _attributes(op: Operation, u: Upgrader) -> None:
-    attributes, dialect = op.attributes, op.name.partition(".")[0]
+def _attributes(op: Operation, upgrader: Upgrader) -> None:
+    attributes = op.attributes
     attributes.pop("linalg.memoized_indexing_maps", None)
     for key, value in list(attributes.items()):
         if renamed := _RENAMED.get((op.name, key)) or _RENAMED.get((EVERY_OP, key)):
             new, gone = renamed
             if new in attributes:
                 continue
-            u.note(Change(f"the attribute '{key}'", gone))
+            upgrader.note(Change(f"the attribute '{key}'", gone))
             del attributes[key]
             if new is None:
                 continue
-            key, attributes[new] = new, value
-        if key == "spirv.entry_point_abi" and isinstance(value, ir.DictionaryAttr) and u.evidence.predates(2022_10):
-            attributes[key] = entry_point_abi(dict(value.entries)["local_size"])
-        elif key.endswith("egmentSizes") or key == "case_operand_segments":
-            if isinstance(value, ir.DenseElementsAttr):
-                u.note(Change("segment sizes written as 'dense<...>'", 2022_09))
-                attributes[key] = ir.DenseArrayAttr(ir.i32, integers(value))
-        elif isinstance(value, ir.ArrayAttr) and (dialect, key) in _ARRAY_SINCE:
-            u.note(Change(f"'{key}' written as a list", _ARRAY_SINCE[dialect, key]))
-            numbers = [ir.DYNAMIC if n == -1 and key in _MINUS_ONE_WAS_DYNAMIC else n for n in integers(value)]
-            attributes[key] = ir.DenseArrayAttr(ir.i64, tuple(numbers))
-        elif (dialect, key) in _ENUMERATIONS:
-            attributes[key] = _enumerated(
-                op, key, value, Change(f"'{key}' as a string", _ENUMERATIONS[dialect, key]), u
-            )
+            key = new
+        attributes[key] = _encoded(op, key, value, upgrader)
 
 
-def _enumerated(op: Operation, key: str, value: Attribute, change: Change, u: Upgrader) -> Attribute:
+def _encoded(op: Operation, key: str, value: Attribute, upgrader: Upgrader) -> Attribute:
+    """The value of an attribute as it is encoded today."""
+    dialect = op.name.partition(".")[0]
+    if key == "spirv.entry_point_abi" and isinstance(value, ir.DictionaryAttr) and upgrader.evidence.predates(2022_10):
+        return entry_point_abi(dict(value.entries)["local_size"])
+    if key in _SEGMENT_KEYS and isinstance(value, ir.DenseElementsAttr):
+        upgrader.note(Change("segment sizes written as 'dense<...>'", 2022_09))
+        return ir.DenseArrayAttr(ir.i32, integers(value))
+    if isinstance(value, ir.ArrayAttr) and (dialect, key) in _ARRAY_SINCE:
+        upgrader.note(Change(f"'{key}' written as a list", _ARRAY_SINCE[dialect, key]))
+        return ir.DenseArrayAttr(ir.i64, static_sizes(value) if key in _MINUS_ONE_WAS_DYNAMIC else integers(value))
+    return _enumerated(op, key, value, upgrader) if (dialect, key) in _ENUMERATIONS else value
+
+
+def _enumerated(op: Operation, key: str, value: Attribute, upgrader: Upgrader) -> Attribute:
+    """The cases that a string, or a list of strings, names. Anything else is left for the verifier to refuse."""
     field = next((field for field in op.definition.attributes.values() if field.key == key), None)
     items = value.values if isinstance(value, ir.ArrayAttr) else (value,)
     words = [item.value for item in items if isinstance(item, ir.StringAttr)]
     if field is None or not words or len(words) != len(items):
         return value
-    if words[0] not in _EXTREMA:  # the parser leaves these as strings, and has noted them
-        u.note(change)
-    elif isinstance(ir.element_type(op.operands[0].type), ir.FloatType):
-        words = [f"{words[0][:3]}numf"]
+    if words[0] in UNTYPED_EXTREMA:  # the parser leaves these as strings, and has noted them
+        words = [typed_extremum(words[0], op.operands[0].type)]
     else:
-        words = [f"{words[0]}si"]
+        upgrader.note(Change(f"'{key}' as a string", _ENUMERATIONS[op.name.partition(".")[0], key]))
     words = ["reduction" if word == "window" else word for word in words]
     cases = ["parallel", "reduction"] if key == "iterator_types" else list(getattr(field.kind, "cases", ()))
     if any(word not in cases for word in words):
@@ -102,10 +105,10 @@ def _enumerated(op: Operation, key: str, value: Attribute, change: Change, u: Up
 
 
 @upgrade("memref.atomic_rmw affine.parallel")
-def _atomic_kinds(op: Operation, u: Upgrader) -> None:
-    if not (u.is_generic(op) and u.evidence.predates(2025_08)):
+def _atomic_kinds(op: Operation, upgrader: Upgrader) -> None:
+    if not (upgrader.is_generic(op) and upgrader.evidence.predates(2025_08)):
         return
-    kind = u.parser.op_class("memref.atomic_rmw").definition.attributes["kind"].kind
+    kind = upgrader.parser.op_class("memref.atomic_rmw").definition.attributes["kind"].kind
     if "kind" in op.attributes:
         op.attributes["kind"] = kind.wrap(_ATOMIC_KINDS[integer(op.attributes["kind"])])
     if "reductions" in op.attributes:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from tierce import ir
 from tierce.ir import Operation
+from tierce_legacy.encodings import SEGMENTS, integers, set_segments
 from tierce_legacy.evidence import Change
-from tierce_legacy.parser import OldParser, form
-from tierce_legacy.upgrader import SEGMENTS, Upgrader, integers, set_segments, upgrade
+from tierce_legacy.syntax.parser import OldParser, form
+from tierce_legacy.upgrader import Upgrader, upgrade
 from tierce_std.dialects import scf
 
 _LONE_REDUCE = Change("'scf.reduce' with its type outside the parentheses", 2023_12)
@@ -27,16 +28,16 @@ def _read_reduce(parser: OldParser, cls: type[Operation]) -> Operation | None:
 
 
 @upgrade("scf.parallel")
-def _parallel(op: Operation, u: Upgrader) -> None:
+def _parallel(op: Operation, upgrader: Upgrader) -> None:
     block = op.regions[0].block
-    if SEGMENTS not in op.attributes and u.was(op, "loop.parallel"):
+    if SEGMENTS not in op.attributes and upgrader.was(op, "loop.parallel"):
         set_segments(op, *[len(block.arguments)] * 3, len(op.results))
     ends = [each for each in block.ops if isinstance(each, scf.Reduce | scf.Yield)]
     if not ends or (ends == [block.last] and isinstance(ends[0], scf.Reduce)):
         return
     if any(isinstance(each, scf.Yield) and (each.operands or each.next) for each in ends):
         return
-    u.note(_YIELD_IN_PARALLEL)
+    upgrader.note(_YIELD_IN_PARALLEL)
     values = [value for each in ends for value in each.operands]
     merged = scf.Reduce.create(values, (), {}, [region.take() for each in ends for region in each.regions])
     merged.location = ends[0].location
@@ -61,32 +62,32 @@ def _read_foreach_thread(parser: OldParser, cls: type[Operation]) -> Operation:
 
 
 @upgrade("scf.foreach_thread")
-def _foreach_thread(op: Operation, u: Upgrader) -> None:
-    segments, block = op.attributes.pop(SEGMENTS, None), op.regions[0].block
-    rank = integers(segments)[0] if segments else len(op.operands)
+def _foreach_thread(op: Operation, upgrader: Upgrader) -> None:
+    groups, block = op.attributes.pop(SEGMENTS, None), op.regions[0].block
+    rank = integers(groups)[0] if groups else len(op.operands)
     counts, outs = op.operands[:rank], list(op.operands[rank:])
     if not isinstance(block.last, scf.InParallel):
-        with u.at(block):
-            u.insert(scf.InParallel(ir.Region(ir.Block())))
+        with upgrader.at(block):
+            upgrader.insert(scf.InParallel(ir.Region(ir.Block())))
     if op.results and not outs:  # at first, each result was the tensor that one insertion named
         for insertion in block.terminator.regions[0].block.ops:
             outs.append(destination := insertion.operands[1])
             destination.replace_uses(block.add_argument(destination.type), op.contains)
     loop = scf.Forall.build([0] * rank, counts, [1] * rank, outs, op.regions[0].take())
     loop.attributes |= {key: value for key, value in op.attributes.items() if value is not ir.ArrayAttr(())}
-    u.replace(op, loop)
+    upgrader.replace(op, loop)
 
 
 @upgrade("affine.for")
-def _affine_for(op: Operation, u: Upgrader) -> None:
+def _affine_for(op: Operation, upgrader: Upgrader) -> None:
     lower, upper = op.attributes.get("lowerBoundMap"), op.attributes.get("upperBoundMap")
     if SEGMENTS not in op.attributes and isinstance(lower, ir.AffineMap) and isinstance(upper, ir.AffineMap):
-        u.note(Change("'affine.for' without segment sizes", 2023_11, doubtful=True))
+        upgrader.note(Change("'affine.for' without segment sizes", 2023_11, doubtful=True))
         set_segments(op, lower.dims + lower.symbols, upper.dims + upper.symbols, len(op.results))
 
 
 @upgrade("affine.delinearize_index")
-def _delinearize(op: Operation, u: Upgrader) -> None:
+def _delinearize(op: Operation, upgrader: Upgrader) -> None:
     if "static_basis" not in op.attributes:
-        u.note(Change("'affine.delinearize_index' without 'static_basis'", 2024_11, doubtful=True))
+        upgrader.note(Change("'affine.delinearize_index' without 'static_basis'", 2024_11, doubtful=True))
         op.attributes["static_basis"] = ir.DenseArrayAttr(ir.i64, (ir.DYNAMIC,) * (len(op.operands) - 1))

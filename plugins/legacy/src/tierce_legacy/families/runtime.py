@@ -29,37 +29,37 @@ def _today(name: str) -> str | None:
     return first + "".join(word.capitalize() for word in rest)
 
 
-def _register(call: Operation, u: Upgrader) -> Sequence[Value]:
+def _register(call: Operation, upgrader: Upgrader) -> Sequence[Value]:
     """Registering a buffer also filled it, with 1.23 or 123."""
     buffer = given = call.operands[0]
     while isinstance(buffer.type, ir.UnrankedMemRefType):
         if not isinstance(buffer.owner, memref.Cast):
-            raise u.refuse(call, "that registers a buffer of unknown rank")
+            raise upgrader.refuse(call, "that registers a buffer of unknown rank")
         buffer = buffer.owner.operands[0]
     element = buffer.type.element
-    u.insert(linalg.Fill.build(arith.constant(u, 1.23 if element is ir.f32 else 123, element), buffer))
+    upgrader.insert(linalg.Fill.build(arith.constant(upgrader, 1.23 if element is ir.f32 else 123, element), buffer))
     if given is buffer:
-        given = u.make(memref.Cast(buffer, ir.UnrankedMemRefType(element)))
-    u.insert(u.parser.op_class("gpu.host_register").create([given]))
+        given = upgrader.make(memref.Cast(buffer, ir.UnrankedMemRefType(element)))
+    upgrader.insert(upgrader.parser.op_class("gpu.host_register").create([given]))
     return ()
 
 
 # A name and a signature, as patterns. Back ends move buffers themselves, so there is no device copy to manage.
 _EXPANSIONS: list[tuple[str, str, Expansion]] = [
-    (r"gpu_(de)?alloc", r"\(memref<\?xi8>\) -> \(\)", lambda call, u: ()),
+    (r"gpu_(de)?alloc", r"\(memref<\?xi8>\) -> \(\)", lambda call, upgrader: ()),
     (
         r"gpu_load\dd",
         r"\(memref<.*>(, index)+\) -> f32",
-        lambda call, u: [u.make(memref.Load(call.operands[0], call.operands[1:]))],
+        lambda call, upgrader: [upgrader.make(memref.Load(call.operands[0], call.operands[1:]))],
     ),
     (r"m(gpu|cu)MemHostRegister(MemRef\dd)?(Float|Int32)", r"\(memref<[^>]*x[fi]32>\) -> \(\)", _register),
-    (r"m(gpu|cu)MemGetDeviceMemRef\dd(Float|Int32)", r"\((memref<.*>)\) -> \1", lambda call, u: call.operands),
+    (r"m(gpu|cu)MemGetDeviceMemRef\dd(Float|Int32)", r"\((memref<.*>)\) -> \1", lambda call, upgrader: call.operands),
 ]
 
 
 @upgrade("builtin.module")
-def _runtime_functions(op: Operation, u: Upgrader) -> None:
-    if not u.evidence.allows(_OLD_LIBRARY):  # in later text these names are the user's own
+def _runtime_functions(op: Operation, upgrader: Upgrader) -> None:
+    if not upgrader.evidence.allows(_OLD_LIBRARY):  # in later text these names are the user's own
         return
     symbols = symbols_of(op)
     users: dict[ir.Attribute | None, list[Operation]] = {}
@@ -74,16 +74,16 @@ def _runtime_functions(op: Operation, u: Upgrader) -> None:
             function.sym_name = today
             for user in using:
                 user.attributes["callee" if isinstance(user, func.Call) else "value"] = ir.SymbolRefAttr(today)
-        for pattern, signature, expand in _EXPANSIONS if u.evidence.predates(_OLD_LIBRARY.gone) else ():
+        for pattern, signature, expand in _EXPANSIONS if upgrader.evidence.predates(_OLD_LIBRARY.gone) else ():
             if re.fullmatch(pattern, name) and re.fullmatch(signature, str(function.signature)):
-                _expand_calls(function, using, expand, u)
+                _expand_calls(function, using, expand, upgrader)
 
 
-def _expand_calls(function: func.Func, users: list[Operation], expand: Expansion, u: Upgrader) -> None:
+def _expand_calls(function: func.Func, users: list[Operation], expand: Expansion, upgrader: Upgrader) -> None:
     inputs = function.signature.inputs
     if not all(isinstance(user, func.Call) and tuple(v.type for v in user.operands) == inputs for user in users):
         return
     for call in users:
-        u.stand_before(call)
-        u.replace(call, expand(call, u))
+        upgrader.stand_before(call)
+        upgrader.replace(call, expand(call, upgrader))
     function.erase()

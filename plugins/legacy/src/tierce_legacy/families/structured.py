@@ -6,9 +6,10 @@ from collections.abc import Callable, Sequence
 
 from tierce import ir
 from tierce.ir import AffineMap, Operation, Value
+from tierce_legacy.encodings import SEGMENTS, integer, integers, segments, set_segments
 from tierce_legacy.evidence import Change
-from tierce_legacy.parser import OldParser, form
-from tierce_legacy.upgrader import SEGMENTS, Upgrader, integer, integers, set_segments, upgrade
+from tierce_legacy.syntax.parser import OldParser, form
+from tierce_legacy.upgrader import Upgrader, upgrade
 from tierce_linalg.dialects import linalg
 from tierce_linalg.dialects.linalg.scalars import Scalars
 from tierce_std.dialects import func, indexing, mixed
@@ -80,34 +81,36 @@ def generic(
 
 
 @upgrade(_SURVIVORS)
-def _named(op: Operation, u: Upgrader) -> None:
+def _named(op: Operation, upgrader: Upgrader) -> None:
     assert isinstance(op, linalg.Named)
     if SEGMENTS in op.attributes:
-        return _join_init_tensors(op, u)
-    u.note(_POSITIONAL)
+        return _join_init_tensors(op, upgrader)
+    upgrader.note(_POSITIONAL)
     *inputs, init = op.operands
     if isinstance(op, linalg.Fill) and linalg.is_array(inputs[0]):  # until mid-2021 the value came last
         inputs, init = [init], inputs[0]
     permutations = [op.attributes.pop(key, None) for key in ("inputPermutation", "outputPermutation")]
     if any(permutations):
         maps = [each if isinstance(each, AffineMap) else AffineMap.identity(init.type.rank) for each in permutations]
-        return u.replace(op, generic(inputs, init, maps, lambda scalars, element, old: element))
+        return upgrader.replace(op, generic(inputs, init, maps, lambda scalars, element, old: element))
     new = op.of(inputs, init)
     new.attributes |= op.attributes
-    return u.replace(op, new)
+    return upgrader.replace(op, new)
 
 
-def _join_init_tensors(op: Operation, u: Upgrader) -> None:
-    if len(sizes := integers(op.attributes[SEGMENTS])) == 3:
-        u.note(_INIT)
+def _join_init_tensors(op: Operation, upgrader: Upgrader) -> None:
+    if len(sizes := segments(op)) == 3:
+        upgrader.note(_INIT)
         set_segments(op, sizes[0], sizes[1] + sizes[2])
 
 
 @upgrade(" ".join(_TRANSPOSED))
-def _transposed_product(op: Operation, u: Upgrader) -> None:
+def _transposed_product(op: Operation, upgrader: Upgrader) -> None:
     (cls, *loops), (*inputs, init) = _TRANSPOSED[op.name], op.operands
     maps = tuple(AffineMap.projection(len(loops[0]) + 1, each) for each in loops)
-    u.replace(op, cls.of(inputs, init, given_maps=maps, **({"cast": "cast_unsigned"} if _is_unsigned(op) else {})))
+    upgrader.replace(
+        op, cls.of(inputs, init, given_maps=maps, **({"cast": "cast_unsigned"} if _is_unsigned(op) else {}))
+    )
 
 
 def _is_unsigned(op: Operation) -> bool:
@@ -115,32 +118,36 @@ def _is_unsigned(op: Operation) -> bool:
 
 
 @upgrade("linalg.matmul_unsigned")
-def _unsigned_product(op: Operation, u: Upgrader) -> None:
+def _unsigned_product(op: Operation, upgrader: Upgrader) -> None:
     lhs, rhs, init = op.operands
-    u.replace(op, linalg.Matmul.of([lhs, rhs], init, cast="cast_unsigned"))
+    upgrader.replace(op, linalg.Matmul.of([lhs, rhs], init, cast="cast_unsigned"))
 
 
 @upgrade("linalg.matmul_column_major")
-def _column_major_product(op: Operation, u: Upgrader) -> None:
+def _column_major_product(op: Operation, upgrader: Upgrader) -> None:
     lhs, rhs, init = op.operands
-    u.replace(op, linalg.Matmul.of([rhs, lhs], init))
+    upgrader.replace(op, linalg.Matmul.of([rhs, lhs], init))
 
 
 @upgrade(" ".join(_DEFAULT_FUNCTIONS))
-def _elementwise(op: Operation, u: Upgrader) -> None:
+def _elementwise(op: Operation, upgrader: Upgrader) -> None:
     """Unlike `linalg.elementwise`, these cast their inputs and broadcast those of rank 0."""
     *inputs, init = op.operands
     function = getattr(op.attributes.get("fun"), "value", _DEFAULT_FUNCTIONS[op.name])
     if linalg.ARITY[function] != len(inputs):
         raise op.error(f"has {len(inputs)} inputs, but '{function}' takes {linalg.ARITY[function]}")
+
+    def compute(scalars: Scalars, *elements: Value) -> Value:
+        return scalars.apply(function, *elements[:-1])
+
     maps = [AffineMap.projection(init.type.rank, range(len(linalg.shape_of(value)))) for value in op.operands]
-    u.replace(op, generic(inputs, init, maps, lambda s, *each: s.apply(function, *each[:-1]), _is_unsigned(op)))
+    upgrader.replace(op, generic(inputs, init, maps, compute, _is_unsigned(op)))
 
 
 @upgrade("linalg.map")
-def _map(op: Operation, u: Upgrader) -> None:
+def _map(op: Operation, upgrader: Upgrader) -> None:
     if len((block := op.regions[0].block).arguments) == len(op.operands) - 1:
-        u.note(_SHORT_MAP)
+        upgrader.note(_SHORT_MAP)
         block.add_argument(linalg.scalar_type(op.operands[-1]))
 
 
@@ -175,41 +182,50 @@ def _read_results(parser: OldParser) -> list[ir.Type]:
 
 
 @upgrade("linalg.generic")
-def _generic(op: Operation, u: Upgrader) -> None:
+def _generic(op: Operation, upgrader: Upgrader) -> None:
     assert isinstance(op, linalg.Generic)
     attributes = op.attributes
     if attributes.keys() & {"args_in", "n_views"} and SEGMENTS not in attributes:
-        _apply_trait(op, u)
-    _join_init_tensors(op, u)
-    block = op.body.block
-    if u.was(op, "linalg.indexed_generic"):
-        loops = len(op.iterator_types)
-        with u.at(block, block.first):
-            for loop, argument in enumerate(block.arguments[:loops]):
-                if argument.users:
-                    argument.replace_uses(u.make(linalg.Index(loop)))
-        block.set_arguments(block.arguments[loops:])
+        _apply_trait(op, upgrader)
+    _join_init_tensors(op, upgrader)
+    if upgrader.was(op, "linalg.indexed_generic"):
+        _replace_index_arguments(op, upgrader)
     if missing := op.results[len(linalg.tensor_types(op.inits)) :]:
-        u.note(_NO_INIT)
-        inputs, maps = len(op.inputs), op.indexing_maps
-        sources = linalg.loop_sources(maps[: len(op.operands)])
-        for result, map in zip(missing, maps[len(op.operands) :], strict=True):
-            sizes = list(result.type.shape)
-            for position, expr in enumerate(map.results):
-                if sizes[position] == ir.DYNAMIC:
-                    assert isinstance(expr, ir.AffineDim)
-                    operand, dimension = sources[expr.position][0]
-                    sizes[position] = mixed.as_value(u, indexing.dim(u, op.operands[operand], dimension))
-            op.set_operands([*op.operands, u.make(tensor.Empty.build(sizes, result.type.element))])
-            if len(block.arguments) < len(op.operands):
-                block.add_argument(result.type.element)
-        set_segments(op, inputs, len(op.operands) - inputs)
+        _add_inits(op, missing, upgrader)
 
 
-def _apply_trait(op: linalg.Generic, u: Upgrader) -> None:
+def _replace_index_arguments(op: linalg.Generic, upgrader: Upgrader) -> None:
+    """The body's first arguments were the indices of the loops."""
+    block, loops = op.body.block, len(op.iterator_types)
+    with upgrader.at(block, block.first):
+        for loop, argument in enumerate(block.arguments[:loops]):
+            if argument.users:
+                argument.replace_uses(upgrader.make(linalg.Index(loop)))
+    block.set_arguments(block.arguments[loops:])
+
+
+def _add_inits(op: linalg.Generic, results: Sequence[Value], upgrader: Upgrader) -> None:
+    """Give each of these results an empty tensor to be computed into, with the sizes that the loops have."""
+    upgrader.note(_NO_INIT)
+    block, inputs, maps = op.body.block, len(op.inputs), op.indexing_maps
+    sources = linalg.loop_sources(maps[: len(op.operands)])
+    for result, map in zip(results, maps[len(op.operands) :], strict=True):
+        sizes = list(result.type.shape)
+        for position, expr in enumerate(map.results):
+            if sizes[position] == ir.DYNAMIC:
+                assert isinstance(expr, ir.AffineDim)
+                operand, dimension = sources[expr.position][0]
+                sizes[position] = mixed.as_value(upgrader, indexing.dim(upgrader, op.operands[operand], dimension))
+        op.set_operands([*op.operands, upgrader.make(tensor.Empty.build(sizes, result.type.element))])
+        if len(block.arguments) < len(op.operands):
+            block.add_argument(result.type.element)
+    set_segments(op, inputs, len(op.operands) - inputs)
+
+
+def _apply_trait(op: linalg.Generic, upgrader: Upgrader) -> None:
     """The counts of operands and loops were attributes, and the body could be the name of a function."""
     attributes = op.attributes
-    u.note(_POSITIONAL)
+    upgrader.note(_POSITIONAL)
     inputs = integers(attributes.pop("n_views"))[0] if "n_views" in attributes else integer(attributes.pop("args_in"))
     attributes.pop("args_out", None)
     set_segments(op, inputs, len(op.operands) - inputs)
@@ -220,9 +236,9 @@ def _apply_trait(op: linalg.Generic, u: Upgrader) -> None:
         op.iterator_types = ("parallel",) * parallel + ("reduction",) * sum(others)
     if function := attributes.pop("fun", None):
         assert isinstance(function, ir.SymbolRefAttr)
-        indices = [ir.index] * len(op.iterator_types) if u.was(op, "linalg.indexed_generic") else []
+        indices = [ir.index] * len(op.iterator_types) if upgrader.was(op, "linalg.indexed_generic") else []
         block = op.body.insert(ir.Block([*indices, *map(linalg.scalar_type, op.operands)]))
         outputs = [ir.element_type(value.type) for value in op.results or op.inits]
-        with u.at(block):
-            call = u.insert(func.Call.create(block.arguments, outputs, {"callee": function}))
-            u.insert(linalg.Yield(call.results))
+        with upgrader.at(block):
+            call = upgrader.insert(func.Call.create(block.arguments, outputs, {"callee": function}))
+            upgrader.insert(linalg.Yield(call.results))

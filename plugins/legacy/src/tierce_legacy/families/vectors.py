@@ -5,9 +5,10 @@ from __future__ import annotations
 from tierce import ir
 from tierce.diagnostics import Error
 from tierce.ir import AffineMap, Operation, Value
+from tierce_legacy.encodings import SEGMENTS, integer, integers, segments, set_segments
 from tierce_legacy.evidence import Change
-from tierce_legacy.parser import OldParser, form
-from tierce_legacy.upgrader import SEGMENTS, Upgrader, integer, integers, set_segments, upgrade
+from tierce_legacy.syntax.parser import OldParser, form
+from tierce_legacy.upgrader import Upgrader, upgrade
 from tierce_std.dialects import arith, mixed
 from tierce_std.dialects.mixed import Size
 from tierce_vector.dialects import vector
@@ -38,33 +39,28 @@ def _read_transfer(parser: OldParser, cls: type[Operation]) -> Operation | None:
 
 
 @upgrade("vector.transfer_read vector.transfer_write")
-def _transfer(op: Operation, u: Upgrader) -> None:
+def _transfer(op: Operation, upgrader: Upgrader) -> None:
     attributes, reads = op.attributes, isinstance(op, vector.TransferRead)
     if SEGMENTS not in attributes:
-        u.note(_NO_SEGMENTS)
-        base = op.operands[not reads].type
+        upgrader.note(_NO_SEGMENTS)
+        base = op.operands[0 if reads else 1].type
         if reads and len(op.operands) == 1 + base.rank:
-            op.set_operands([*op.operands, arith.constant(u, 0, base.element)])
+            op.set_operands([*op.operands, arith.constant(upgrader, 0, base.element)])
         set_segments(op, *((1, base.rank, 1, 0) if reads else (1, 1, base.rank, 0)))
     permutation = attributes["permutation_map"]
     assert isinstance(permutation, AffineMap)
     if masked := attributes.pop("masked", None):
-        u.note(_MASKED)
+        upgrader.note(_MASKED)
         attributes["in_bounds"] = ir.ArrayAttr(tuple(ir.false if each else ir.true for each in integers(masked)))
     elif "in_bounds" not in attributes:
-        u.note(_NO_IN_BOUNDS)
+        upgrader.note(_NO_IN_BOUNDS)
         attributes["in_bounds"] = ir.ArrayAttr((ir.false,) * len(permutation.results))
-    if integers(attributes[SEGMENTS])[-1] and u.evidence.predates(_MASK_IN_MEMORY_ORDER):
+    if segments(op)[-1] and upgrader.evidence.predates(_MASK_IN_MEMORY_ORDER):
         # A mask used to have the order of the vector's dimensions.
         dims = [each.position for each in permutation.results if isinstance(each, ir.AffineDim)]
         if dims != sorted(dims):
             order = sorted(range(len(dims)), key=dims.__getitem__)
-            op.set_operand(len(op.operands) - 1, _transposed(u, op.operands[-1], order))
-
-
-def _transposed(u: Upgrader, value: Value, order: list[int]) -> Value:
-    type = value.type.with_shape(value.type.shape[i] for i in order)
-    return u.make(vector.Transpose.create([value], [type], {"permutation": ir.DenseArrayAttr(ir.i64, tuple(order))}))
+            op.set_operand(len(op.operands) - 1, upgrader.make(vector.Transpose(op.operands[-1], order)))
 
 
 def _read_position(parser: OldParser) -> list[Size]:
@@ -88,12 +84,6 @@ def _element_access(cls: type[Operation], operands: list[Value], position: list[
     return cls.create(operands + dynamic, [result], {"static_position": ir.DenseArrayAttr(ir.i64, static)})
 
 
-def _part(type: ir.VectorType, depth: int) -> ir.Type:
-    if depth >= type.rank:
-        return type.element
-    return ir.VectorType(type.shape[depth:], type.element, tuple(i - depth for i in type.scalable if i >= depth))
-
-
 @form("vector.extract vector.extractelement")
 def _read_extract(parser: OldParser, cls: type[Operation]) -> Operation | None:
     start, source, position = parser.position, parser.operand(), _read_position(parser)
@@ -103,7 +93,7 @@ def _read_extract(parser: OldParser, cls: type[Operation]) -> Operation | None:
         return None
     if not isinstance(type, ir.VectorType):
         raise Error(f"expected the type of a vector to extract from, but found '{type}'")
-    op = _element_access(cls, [parser.resolve_one(source, type)], position, _part(type, len(position)))
+    op = _element_access(cls, [parser.resolve_one(source, type)], position, vector.part_type(type, len(position)))
     op.attributes |= attributes
     if cls is vector.Extract:
         parser.note(_ONE_TYPE)
@@ -123,14 +113,17 @@ def _read_insert(parser: OldParser, cls: type[Operation]) -> Operation | None:
 
 
 @upgrade("vector.extractelement vector.insertelement")
-def _element(op: Operation, u: Upgrader) -> None:
+def _element(op: Operation, upgrader: Upgrader) -> None:
     name = op.name.removesuffix("element")
     count = 1 if name == "vector.extract" else 2
-    position = [v if v.type is ir.index else u.make(arith.IndexCast(v, result=ir.index)) for v in op.operands[count:]]
+    position = [
+        index if index.type is ir.index else upgrader.make(arith.IndexCast(index, result=ir.index))
+        for index in op.operands[count:]
+    ]
     op.set_operands([*op.operands[:count], *position])
     static = op.attributes.pop("position", None) or ir.DenseArrayAttr(ir.i64, (ir.DYNAMIC,) * len(position))
     op.attributes.setdefault("static_position", ir.DenseArrayAttr(ir.i64, integers(static)))
-    u.rename(op, name)
+    upgrader.rename(op, name)
 
 
 @form("vector.reduction vector.multi_reduction")
@@ -154,13 +147,15 @@ def _read_reduction(parser: OldParser, cls: type[Operation]) -> Operation | None
 
 
 @upgrade("vector.multi_reduction")
-def _multi_reduction(op: Operation, u: Upgrader) -> None:
+def _multi_reduction(op: Operation, upgrader: Upgrader) -> None:
     if len(op.operands) != 1:
         return
-    u.note(_NO_ACCUMULATOR)
+    upgrader.note(_NO_ACCUMULATOR)
     type, kind = op.result.type, op.definition.attributes["kind"].kind.unwrap(op.attributes["kind"])
-    neutral = arith.constant(u, vector.identity(kind, element := ir.element_type(type)), element)
-    op.set_operands([*op.operands, neutral if type is element else u.make(vector.Broadcast(neutral, result=type))])
+    neutral = arith.constant(upgrader, vector.identity(kind, element := ir.element_type(type)), element)
+    op.set_operands(
+        [*op.operands, neutral if type is element else upgrader.make(vector.Broadcast(neutral, result=type))]
+    )
 
 
 @form("vector.contract")
@@ -181,24 +176,25 @@ def _read_flat(parser: OldParser, cls: type[Operation]) -> Operation:
     return cls.create(parser.resolve(operands, types), [parser.type()], attributes)
 
 
-def _columns(u: Upgrader, flat: Value, rows: ir.Attribute, columns: ir.Attribute) -> Value:
+def _columns(upgrader: Upgrader, flat: Value, rows: ir.Attribute, columns: ir.Attribute) -> Value:
     """A flat matrix, which is held column by column, as a vector of its columns."""
-    return u.make(vector.ShapeCast.create([flat], [flat.type.with_shape((integer(columns), integer(rows)))]))
+    return upgrader.make(vector.ShapeCast.create([flat], [flat.type.with_shape((integer(columns), integer(rows)))]))
 
 
 @upgrade("vector.flat_transpose")
-def _flat_transpose(op: Operation, u: Upgrader) -> None:
-    matrix = _columns(u, op.operands[0], op.attributes["rows"], op.attributes["columns"])
-    u.replace(op, vector.ShapeCast.create([_transposed(u, matrix, [1, 0])], [op.result.type]))
+def _flat_transpose(op: Operation, upgrader: Upgrader) -> None:
+    matrix = _columns(upgrader, op.operands[0], op.attributes["rows"], op.attributes["columns"])
+    upgrader.replace(op, vector.ShapeCast.create([upgrader.make(vector.Transpose(matrix, [1, 0]))], [op.result.type]))
 
 
 @upgrade("vector.matrix_multiply")
-def _matrix_multiply(op: Operation, u: Upgrader) -> None:
+def _matrix_multiply(op: Operation, upgrader: Upgrader) -> None:
     rows, depth, columns = (op.attributes[key] for key in ("lhs_rows", "lhs_columns", "rhs_columns"))
-    lhs, rhs = _columns(u, op.operands[0], rows, depth), _columns(u, op.operands[1], depth, columns)
-    zero = arith.constant(u, 0, op.result.type.with_shape((integer(columns), integer(rows))))
+    lhs, rhs = _columns(upgrader, op.operands[0], rows, depth), _columns(upgrader, op.operands[1], depth, columns)
+    zero = arith.constant(upgrader, 0, op.result.type.with_shape((integer(columns), integer(rows))))
     maps = tuple(AffineMap.projection(3, dims) for dims in ((2, 1), (0, 2), (0, 1)))
     iterators = ("parallel", "parallel", "reduction")
-    contract = u.parser.op_class("vector.contract")
-    product = u.make(contract(lhs, rhs, zero, indexing_maps=maps, iterator_types=iterators, result=zero.type))
-    u.replace(op, vector.ShapeCast.create([product], [op.result.type]))
+    product = upgrader.make(
+        vector.Contraction(lhs, rhs, zero, indexing_maps=maps, iterator_types=iterators, result=zero.type)
+    )
+    upgrader.replace(op, vector.ShapeCast.create([product], [op.result.type]))

@@ -9,13 +9,14 @@ from typing import NamedTuple
 from tierce import ir
 from tierce.diagnostics import Error
 from tierce.ir import DYNAMIC, AffineDim, AffineMap, Operation, Value
+from tierce_legacy.encodings import integers
 from tierce_legacy.families.structured import generic, read_named
-from tierce_legacy.parser import form
-from tierce_legacy.upgrader import Upgrader, integers, upgrade
+from tierce_legacy.syntax.parser import form
+from tierce_legacy.upgrader import Upgrader, upgrade
 from tierce_linalg.dialects import linalg
 from tierce_linalg.dialects.linalg.scalars import Scalars
 from tierce_std.dialects import arith, indexing, memref, mixed
-from tierce_std.dialects.mixed import Size
+from tierce_tensor.dialects.tensor.sizes import total
 
 
 class _Layout(NamedTuple):
@@ -65,7 +66,7 @@ def _multiply_add(scalars: Scalars, element: Value, weight: Value, old: Value) -
 
 
 @upgrade(" ".join(_LAYOUTS))
-def _other_layout(op: Operation, u: Upgrader) -> None:
+def _other_layout(op: Operation, upgrader: Upgrader) -> None:
     layout, (input, filter, output) = _LAYOUTS[op.name], op.operands
     loops = [*layout.output, *layout.spatial.upper(), "c"]  # capitals run over the window
     dims = {letter: AffineDim(position) for position, letter in enumerate(loops)}
@@ -76,7 +77,8 @@ def _other_layout(op: Operation, u: Upgrader) -> None:
         [dims[letter.upper() if letter in moving else letter] for letter in layout.filter],
         [dims[letter] for letter in layout.output],
     )
-    u.replace(op, generic([input, filter], output, [AffineMap.of(len(loops), row) for row in rows], _multiply_add))
+    maps = [AffineMap.of(len(loops), row) for row in rows]
+    upgrader.replace(op, generic([input, filter], output, maps, _multiply_add))
 
 
 def _known_shape(value: Value) -> list[int]:
@@ -85,7 +87,7 @@ def _known_shape(value: Value) -> list[int]:
     if isinstance(owner, memref.Cast) and isinstance(owner.operands[0].type, ir.MemRefType):
         return list(map(max, shape, _known_shape(owner.operands[0])))
     if isinstance(owner, memref.View | memref.Alloc | memref.Alloca):
-        return list(mixed.static_shape(map(mixed.as_size, mixed.merge(shape, owner.dynamic_sizes))))
+        return list(mixed.static_shape(map(mixed.as_size, owner.sizes)))
     return shape
 
 
@@ -98,33 +100,34 @@ def _fits(op: Operation, layout: _Layout) -> bool:
         return False
     rank = len(layout.spatial)
     return all(
-        DYNAMIC in (input[x], filter[x], output[x])
-        or (output[x] - 1) * stride + (filter[x] - 1) * dilation < input[x] + sum(padding)
-        for x, stride, dilation, padding in zip(layout.spatial, *_steps(op, rank), _padding(op, rank))
+        DYNAMIC in (input[axis], filter[axis], output[axis])
+        or (output[axis] - 1) * stride + (filter[axis] - 1) * dilation < input[axis] + sum(padding)
+        for axis, stride, dilation, padding in zip(layout.spatial, *_steps(op, rank), _padding(op, rank))
     )
 
 
-def _padded(u: Upgrader, source: Value, padding: Sequence[tuple[int, int]], value: int | float) -> Value:
+def _padded(upgrader: Upgrader, source: Value, padding: Sequence[tuple[int, int]], value: int | float) -> Value:
     """A copy of a buffer with a border, which is freed after the op being upgraded; or itself, if it needs none."""
     if not any(map(sum, padding)):
         return source
-    sizes = indexing.sizes_of(u, source)
-    grown: list[Size] = [indexing.apply(u, AffineDim(0) + sum(pair), [size]) for size, pair in zip(sizes, padding)]
-    buffer = u.make(memref.Alloc.build(grown, source.type.element))
-    u.insert(linalg.Fill.build(arith.constant(u, value, source.type.element), buffer))
-    u.insert(linalg.Copy.build(source, u.make(memref.SubView.build(buffer, [low for low, _ in padding], sizes))))
-    assert u.anchor is not None
-    with u.after(u.anchor):
-        u.insert(memref.Dealloc(buffer))
+    sizes = indexing.sizes_of(upgrader, source)
+    grown = [total(upgrader, size, sum(pair)) for size, pair in zip(sizes, padding)]
+    buffer = upgrader.make(memref.Alloc.build(grown, source.type.element))
+    upgrader.insert(linalg.Fill.build(arith.constant(upgrader, value, source.type.element), buffer))
+    inside = upgrader.make(memref.SubView.build(buffer, [low for low, _ in padding], sizes))
+    upgrader.insert(linalg.Copy.build(source, inside))
+    assert upgrader.anchor is not None
+    with upgrader.after(upgrader.anchor):
+        upgrader.insert(memref.Dealloc(buffer))
     return buffer
 
 
 @upgrade("linalg.conv")
-def _convolution(op: Operation, u: Upgrader) -> None:
+def _convolution(op: Operation, upgrader: Upgrader) -> None:
     filter, input, output = op.operands
     rank = input.type.rank - 2
     if not 1 <= rank <= 3 or {filter.type.rank, output.type.rank} != {rank + 2}:
-        raise u.refuse(op, "on anything but three buffers with the same rank of 3, 4 or 5")
+        raise upgrader.refuse(op, "on anything but three buffers with the same rank of 3, 4 or 5")
     spatial = "dhw"[-rank:]
     documented, channels_first = _Layout(f"n{spatial}c", f"{spatial}cf"), _Layout(f"nc{spatial}", f"fc{spatial}")
     described = [
@@ -135,27 +138,31 @@ def _convolution(op: Operation, u: Upgrader) -> None:
         raise Error(f"the sizes of 'linalg.conv' fit neither {described[0]} nor {described[1]}")
     if layout is channels_first:
         message = f"the sizes of 'linalg.conv' do not fit {described[0]}, so it is read as having {described[1]}"
-        u.remarks.append((message, op.location))
+        upgrader.remarks.append((message, op.location))
     borders = dict(zip(spatial, _padding(op, rank)))
-    input = _padded(u, input, [borders.get(letter, (0, 0)) for letter in layout.input], 0)
-    cls = u.parser.op_class(f"linalg.conv_{rank}d_{layout.input}_{layout.filter}")
+    input = _padded(upgrader, input, [borders.get(letter, (0, 0)) for letter in layout.input], 0)
+    cls = upgrader.parser.op_class(f"linalg.conv_{rank}d_{layout.input}_{layout.filter}")
     assert issubclass(cls, linalg.Named)
     new = cls.of([input, filter], output)
     for key, steps in zip(("strides", "dilations"), _steps(op, rank)):
         new.attributes[key] = ir.DenseElementsAttr.of(ir.TensorType((rank,), ir.i64), steps)
-    u.replace(op, new)
+    upgrader.replace(op, new)
 
 
 @upgrade(" ".join(_POOLINGS))
-def _pooling(op: Operation, u: Upgrader) -> None:
+def _pooling(op: Operation, upgrader: Upgrader) -> None:
     """Every dimension has a window, whose size is that of the second operand."""
     function, (input, window, output) = _POOLINGS[op.name], op.operands
     rank, element = input.type.rank, input.type.element
-    half = math.inf if isinstance(element, ir.FloatType) else 1 << element.width - 1
+    half = math.inf if isinstance(element, ir.FloatType) else 1 << (element.width - 1)
     neutral = {"add": 0, "max_signed": -half, "min_signed": half - 1}[function]
-    input = _padded(u, input, _padding(op, rank), neutral)
+    input = _padded(upgrader, input, _padding(op, rank), neutral)
     steps = enumerate(zip(*_steps(op, rank)))
     moving = [AffineDim(i) * stride + AffineDim(rank + i) * dilation for i, (stride, dilation) in steps]
     maps = [AffineMap.of(2 * rank, moving), AffineMap.minor_identity(2 * rank, rank)]
     maps.append(AffineMap.projection(2 * rank, range(rank)))
-    u.replace(op, generic([input, window], output, maps, lambda s, value, _, old: s.apply(function, old, value)))
+
+    def pool(scalars: Scalars, value: Value, weight: Value, old: Value) -> Value:
+        return scalars.apply(function, old, value)
+
+    upgrader.replace(op, generic([input, window], output, maps, pool))

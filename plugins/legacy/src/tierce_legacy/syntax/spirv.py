@@ -10,7 +10,7 @@ from tierce.text.files import parse_attribute
 from tierce_legacy.evidence import Change
 
 if TYPE_CHECKING:
-    from tierce_legacy.parser import OldParser
+    from tierce_legacy.syntax.parser import OldParser
 
 _PREFIX = Change("the prefix 'spv'", 2022_10, unmistakable=True)
 _LOCAL_SIZE = Change("'local_size' in an entry point's ABI", 2022_12)

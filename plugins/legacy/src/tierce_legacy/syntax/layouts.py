@@ -21,6 +21,7 @@ def with_strided_layout(type: ir.MemRefType) -> ir.MemRefType:
     symbols = iter(range(layout.symbols))
     offset, *strides = (ir.AffineSymbol(next(symbols)) if part == ir.DYNAMIC else part for part in parts)
     wanted = sum((ir.AffineDim(i) * stride for i, stride in enumerate(strides)), ir.AffineConstant(0) + offset)
+    # Products have no canonical form, so the maps are compared at a point where each symbol's part shows on its own.
     probe = [1009**i for i in range(1, layout.dims + 1)] + [2 + i for i in range(layout.symbols)]
     same = ir.AffineMap(layout.dims, layout.symbols, (wanted,)).evaluate(probe) == layout.evaluate(probe)
     return type.with_layout(strided) if same else type

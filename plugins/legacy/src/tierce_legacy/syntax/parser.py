@@ -16,10 +16,12 @@ from tierce.diagnostics import Error
 from tierce.ir import Attribute, Operation, Type
 from tierce.text.parser import Parser
 from tierce.text.tokens import is_identifier, is_number
+from tierce_legacy.encodings import UNTYPED_EXTREMA
 from tierce_legacy.evidence import Change, Evidence, NoUpgrade
-from tierce_legacy.layouts import with_strided_layout
 from tierce_legacy.names import NAMES, WITHOUT_UPGRADE
-from tierce_legacy.spirv import old_spirv_attribute
+from tierce_legacy.syntax.layouts import with_strided_layout
+from tierce_legacy.syntax.spirv import old_spirv_attribute
+from tierce_vector.dialects.vector.kinds import CombiningKind
 
 Form = Callable[["OldParser", type[Operation]], Operation | None]
 """Reads an old custom form after the op's name; or reads nothing and gives None, if the form is today's."""
@@ -45,7 +47,6 @@ _LLVM_SCALARS: dict[str, Type] = {
     "!llvm.float": ir.f32,
     "!llvm.double": ir.f64,
 }
-_UNTYPED_KINDS = ("max", "min", "maxf", "minf")
 
 
 def form(names: str) -> Callable[[Form], Form]:
@@ -68,10 +69,13 @@ def _with_form(cls: type[Operation], read: Form) -> type[Operation]:
 
 
 def qualified(name: str) -> str:
+    """An op's name with the prefix that those of the standard dialect could leave out."""
     return name if "." in name else f"std.{name}"
 
 
 class OldParser(Parser):
+    """Each old spelling that it reads is noted in `evidence`."""
+
     def __init__(self, text: str, name: str, first_line: int, allow_unregistered: bool) -> None:
         super().__init__(text, name, first_line, allow_unregistered)
         self.evidence = Evidence(self.tokens)
@@ -122,9 +126,8 @@ class OldParser(Parser):
         if token in ("call", "call_indirect", "return", "module", "unrealized_conversion_cast"):
             with suppress(Error):  # some regions still let these go without a prefix
                 return super().custom_class()
-        if not is_identifier(token) or not (
-            name in NAMES or name in FORMS or name in WITHOUT_UPGRADE or name[:4] == "spv."
-        ):
+        has_changed = name in NAMES or name in FORMS or name in WITHOUT_UPGRADE or name.startswith("spv.")
+        if not (is_identifier(token) and has_changed):
             return super().custom_class()
         cls = self.op_class(token)
         if read := FORMS.get(name) or FORMS.get(cls.name):
@@ -200,15 +203,14 @@ class OldParser(Parser):
             offset = self.size()
             self.expect(",", "strides", ":")
             return ir.StridedLayout(tuple(self.delimited("[", "]", self.size)), offset)
-        if self.token == "#gpu" and self.peek(2).startswith(
-            '"'
-        ):  # `#gpu<"dim x">`, of which the upgrade needs the case
+        # Of `#gpu<"dim x">` the upgrade needs only the case.
+        if self.token == "#gpu" and self.peek(2).startswith('"'):
             self.expect("#gpu", "<")
             self.note(_QUOTED_CASE)
             return ir.StringAttr(self.closing(self.string(), ">").rpartition(" ")[2])
         if self.token.startswith(("#spv.", "#spirv.")) and (found := old_spirv_attribute(self)):
             return found
-        if self.token == "#vector.kind" and self.peek(2) in _UNTYPED_KINDS:
+        if self.token == "#vector.kind" and self.peek(2) in UNTYPED_EXTREMA:
             self.advance()
             return self.combining_kind()
         return super().attribute(type)
@@ -217,12 +219,11 @@ class OldParser(Parser):
         """`<add>` or any whole attribute. A kind is left a string, since an old one may depend on the op's type."""
         if not self.accept("<"):
             return self.attribute()
-        if self.token in _UNTYPED_KINDS:
+        if self.token in UNTYPED_EXTREMA:
             self.note(_EXTREMUM)
             return ir.StringAttr(self.closing(self.keyword(), ">"))
         self.position -= 1
-        kind: Attribute = self.op_class("vector.reduction").definition.attributes["kind"].kind.parse(self)
-        return kind
+        return CombiningKind.parse(self)
 
     def _after_inputs(self) -> int:
         after = self.after_group(self.position)
