@@ -6,18 +6,16 @@ The result still runs serially; `cpu-dispatch-tasks` later hands such calls to t
 import math
 from collections.abc import Iterator, Sequence
 from functools import reduce
-from typing import NamedTuple
 
 from tierce.backend import COLD
 from tierce.declare.functions import FunctionLike
 from tierce.ir import Block, IntegerAttr, Operation, Region, Value, index, unit
 from tierce.ir.symbols import symbols_of
-from tierce.rewrite import Builder, constant_int
+from tierce.rewrite import Builder
 from tierce_cpu import marks
 from tierce_cpu.lower.functions import call_graph, callees, definitions, module_of, reachable
 from tierce_std.dialects import arith, func, scf
-from tierce_std.dialects.indexing.rules import scf_ranges
-from tierce_std.dialects.mixed import Size, as_value
+from tierce_std.dialects.mixed import as_value
 from tierce_std.transforms.outline import outline_region
 from tierce_vector.dialects import vector
 
@@ -26,12 +24,6 @@ _WORTH_SHARING = 50_000
 _GUESSED_TRIPS = 16
 _ORDERED = ("print", "_mlir_ciface_print", "puts", "putchar", "rtrand")
 """Calls of these keep a loop serial, so that its output does not depend on the thread count."""
-
-
-class _Range(NamedTuple):
-    lower: Size
-    upper: Size
-    step: Size
 
 
 def outline_tasks(op: Operation) -> None:
@@ -57,19 +49,12 @@ def _outermost_loops(op: Operation) -> Iterator[scf.Forall | scf.Parallel]:
             yield from _outermost_loops(inner)
 
 
-def _ranges(op: Operation) -> list[_Range]:
-    if not isinstance(op, scf.For | scf.Forall | scf.Parallel):
-        return []
-    return [_Range(lower, upper, step) for _, lower, upper, step in scf_ranges(op)]
+def _ranges(op: Operation) -> list[scf.Range]:
+    return op.ranges if isinstance(op, scf.For | scf.Forall | scf.Parallel) else []
 
 
-def _static_trips(bounds: _Range) -> int | None:
-    lower, upper, step = map(constant_int, bounds)
-    return None if lower is None or upper is None or not step else max(0, -((lower - upper) // step))
-
-
-def _trips(ranges: Sequence[_Range]) -> int:
-    return math.prod(_GUESSED_TRIPS if trips is None else trips for trips in map(_static_trips, ranges))
+def _trips(ranges: Sequence[scf.Range]) -> int:
+    return math.prod(_GUESSED_TRIPS if (trips := each.trip_count) is None else trips for each in ranges)
 
 
 def _body_cost(op: Operation) -> int:
@@ -78,20 +63,19 @@ def _body_cost(op: Operation) -> int:
 
 
 def _worth_outlining(loop: scf.Forall | scf.Parallel) -> bool:
-    trips = [_static_trips(bounds) for bounds in _ranges(loop)]
-    if None in trips:
+    if any(bounds.trip_count is None for bounds in loop.ranges):
         return True
-    count = _trips(_ranges(loop))
+    count = _trips(loop.ranges)
     return count > 1 and (isinstance(loop, scf.Forall) or count * _body_cost(loop) >= _WORTH_SHARING)
 
 
-def _trip_count(b: Builder, bounds: _Range) -> Value:
-    lower, upper, step = (as_value(b, each) for each in bounds)
+def _trip_count(b: Builder, bounds: scf.Range) -> Value:
+    lower, upper, step = (as_value(b, each) for each in (bounds.lower, bounds.upper, bounds.step))
     extent = b(arith.MaxSI(b(arith.SubI(upper, lower)), as_value(b, 0)))
     return b(arith.CeilDivUI(extent, step))
 
 
-def _variables_of_task(b: Builder, number: Value, counts: Sequence[Value], ranges: Sequence[_Range]) -> list[Value]:
+def _variables_of_task(b: Builder, number: Value, counts: Sequence[Value], ranges: Sequence[scf.Range]) -> list[Value]:
     """The induction variables that a task's number stands for. The last varies fastest."""
     positions = []
     for count in reversed(counts[1:]):
@@ -103,9 +87,9 @@ def _variables_of_task(b: Builder, number: Value, counts: Sequence[Value], range
     ]
 
 
-def _enter_loop(b: Builder, bounds: _Range) -> Value:
+def _enter_loop(b: Builder, bounds: scf.Range) -> Value:
     """End the builder's block with a loop, move into that, and give its variable."""
-    lower, upper, step = (as_value(b, each) for each in bounds)
+    lower, upper, step = (as_value(b, each) for each in (bounds.lower, bounds.upper, bounds.step))
     loop = b.insert(scf.For.build(lower, upper, step))
     b.insert(scf.Yield([]))
     b.block = loop.body.block
@@ -113,11 +97,11 @@ def _enter_loop(b: Builder, bounds: _Range) -> Value:
 
 
 def _outline(loop: scf.Forall | scf.Parallel, parent: FunctionLike) -> None:
-    ranges, fewest = _ranges(loop), 2
+    ranges, fewest = loop.ranges, 2
     shared = len(ranges)
     if isinstance(loop, scf.Parallel):
         # Its iterations are single elements, so the inner dimensions stay loops that LLVM can vectorise.
-        shared = next(i + 1 for i, bounds in enumerate(ranges) if _static_trips(bounds) != 1)
+        shared = next(i + 1 for i, bounds in enumerate(ranges) if bounds.trip_count != 1)
         fewest = max(fewest, _WORTH_SHARING // max(1, _trips(ranges[shared:]) * _body_cost(loop)))
     outside = Builder.ahead_of(loop)
     counts = [_trip_count(outside, bounds) for bounds in ranges[:shared]]
