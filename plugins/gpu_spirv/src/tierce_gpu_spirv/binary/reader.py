@@ -12,28 +12,20 @@ from tierce.declare.enums import Enumeration
 from tierce.diagnostics import Error
 from tierce.ir.symbols import fresh_name
 from tierce.verifier import verify
-from tierce_gpu_spirv.binary.functions import FunctionReader, Instruction
-from tierce_gpu_spirv.binary.words import INSTRUCTION_SETS, MAGIC
+from tierce_gpu_spirv.binary.function_reader import FunctionReader, Instruction
+from tierce_gpu_spirv.binary.words import HEADER_WORDS, INSTRUCTION_SETS, MAGIC, decode_number, decode_string
 from tierce_gpu_spirv.dialects import spirv
 from tierce_gpu_spirv.dialects.spirv import enums
 from tierce_gpu_spirv.dialects.spirv.grammar import NAMES
 
 _IGNORED = (
-    "Nop",
-    "Source",
-    "SourceContinued",
-    "SourceExtension",
-    "String",
-    "Line",
-    "NoLine",
-    "MemberName",
-    "ModuleProcessed",
-)
+    "Nop", "Source", "SourceContinued", "SourceExtension", "String", "Line", "NoLine", "MemberName", "ModuleProcessed",
+)  # fmt: skip
 _ENUMERATED: dict[str, Enumeration[Any]] = {"FPRoundingMode": enums.RoundingMode, "FPFastMathMode": enums.FastMathMode}
 
 
 def read(data: bytes) -> spirv.Module:
-    if len(data) < 20 or len(data) % 4:
+    if len(data) < 4 * HEADER_WORDS or len(data) % 4:
         raise Error(f"damaged SPIR-V: {len(data)} bytes are not a header and whole words")
     words = struct.unpack(f"<{len(data) // 4}I", data)
     if words[0] != MAGIC:
@@ -52,13 +44,6 @@ def read(data: bytes) -> spirv.Module:
             f"damaged SPIR-V, at word {reader.position}: an instruction has operands that do not fit it"
         ) from None
     return module
-
-
-def _text(words: Sequence[int]) -> tuple[str, Sequence[int]]:
-    """A string, and the words after it."""
-    data = struct.pack(f"<{len(words)}I", *words)
-    end = data.index(0)
-    return data[:end].decode(errors="replace"), words[end // 4 + 1 :]
 
 
 class Literal(NamedTuple):
@@ -80,17 +65,15 @@ class ModuleReader:
         self.decorations: dict[object, dict[str, Any]] = defaultdict(dict)
 
     def split(self, words: Sequence[int]) -> list[Instruction]:
-        found, self.position = [], 5
+        found, self.position = [], HEADER_WORDS
         while self.position < len(words):
             count, opcode = divmod(words[self.position], 1 << 16)
             if not count or self.position + count > len(words):
                 raise Error(f"an instruction of {count} words does not fit in the file")
             if opcode not in NAMES["Op"]:
                 raise Error(f"the opcode {opcode} is not one that tierce supports")
-            if NAMES["Op"][opcode] not in _IGNORED:
-                found.append(
-                    Instruction(NAMES["Op"][opcode], words[self.position + 1 : self.position + count], self.position)
-                )
+            if (name := NAMES["Op"][opcode]) not in _IGNORED:
+                found.append(Instruction(name, words[self.position + 1 : self.position + count], self.position))
             self.position += count
         return found
 
@@ -110,7 +93,7 @@ class ModuleReader:
             elif name in ("Capability", "Extension", "MemoryModel", "EntryPoint", "ExecutionMode"):
                 groups[name].append(operands)
                 if name == "EntryPoint":
-                    self.names[operands[1]] = _text(operands[2:])[0]
+                    self.names[operands[1]] = decode_string(operands[2:])[0]
             else:
                 self.declaration(each)
         if body is not None or len(groups["MemoryModel"]) != 1:
@@ -124,14 +107,14 @@ class ModuleReader:
 
     def finish(self, groups: dict[str, list[Sequence[int]]], minor: int) -> None:
         module, (addressing, memory) = self.module, groups["MemoryModel"][0]
-        module.addressing_model, module.memory_model = (
-            NAMES["AddressingModel"][addressing],
-            NAMES["MemoryModel"][memory],
-        )
+        module.addressing_model = NAMES["AddressingModel"][addressing]
+        module.memory_model = NAMES["MemoryModel"][memory]
         capabilities = tuple(NAMES["Capability"][number] for (number,) in groups["Capability"])
-        module.vce_triple = spirv.VerCapExt(minor, capabilities, tuple(_text(each)[0] for each in groups["Extension"]))
+        module.vce_triple = spirv.VerCapExt(
+            minor, capabilities, tuple(decode_string(each)[0] for each in groups["Extension"])
+        )
         for model, function, *rest in groups["EntryPoint"]:
-            names = [self.symbols[id].sym_name for id in (function, *_text(rest)[1])]
+            names = [self.symbols[id].sym_name for id in (function, *decode_string(rest)[1])]
             module.body.block.insert(spirv.EntryPoint(NAMES["ExecutionModel"][model], names[0], names[1:]))
         for function, mode, *values in groups["ExecutionMode"]:
             module.body.block.insert(
@@ -143,6 +126,7 @@ class ModuleReader:
             op.attributes[enums.snake_case(name)] = value or ir.unit
 
     def add(self, id: int, op: Any, kind: str) -> None:
+        """Put a symbol in the module. `kind` starts its name if the file gives it none."""
         op.sym_name = fresh_name(self.module, self.names.get(id) or f"{kind}_{id}")
         self.annotate(id, op)
         self.module.body.block.insert(op)
@@ -152,45 +136,42 @@ class ModuleReader:
         name = NAMES["Decoration"][number]
         value: ir.Attribute | None = None
         if name == "LinkageAttributes":
-            value = spirv.Linkage(_text(words)[0], NAMES["LinkageType"][words[-1]])
+            value = spirv.Linkage(decode_string(words)[0], NAMES["LinkageType"][words[-1]])
         elif name == "BuiltIn":
             value = ir.StringAttr(NAMES["BuiltIn"][words[0]])
+        elif name in _ENUMERATED:
+            value = enums.from_number(_ENUMERATED[name], words[0])
         elif words:
-            value = (
-                enums.from_number(_ENUMERATED[name], words[0])
-                if name in _ENUMERATED
-                else ir.IntegerAttr.of(words[0], ir.i32)
-            )
+            value = ir.IntegerAttr.of(words[0], ir.i32)
         self.decorations[key][name] = value
 
     def declaration(self, each: Instruction) -> None:
         name, words, _ = each
         if name == "ExtInstImport":
-            text = _text(words[1:])[0]
+            text = decode_string(words[1:])[0]
             self.imports[words[0]] = {full: prefix for prefix, full in INSTRUCTION_SETS.items()}.get(text, text)
         elif name == "Name":
-            self.names.setdefault(words[0], _text(words[1:])[0])
+            self.names.setdefault(words[0], decode_string(words[1:])[0])
         elif name == "Decorate":
             self.decorate(*words)
         elif name == "MemberDecorate":
             self.decorate(tuple(words[:2]), *words[2:])
         elif name.startswith("Type"):
-            self.types[words[0]] = self.type(name[4:], words[0], words[1:])
+            self.types[words[0]] = self.type(name.removeprefix("Type"), words[0], words[1:])
         elif name in ("Undef", "SpecConstantOp"):
             self.deferred[words[1]] = each
         elif name.startswith("Constant"):
-            self.constants[words[1]] = Literal(self.constant(name[8:], type := self.types[words[0]], words[2:]), type)
+            type = self.types[words[0]]
+            self.constants[words[1]] = Literal(self.constant(name.removeprefix("Constant"), type, words[2:]), type)
         elif name == "SpecConstantComposite":
             parts = [self.symbol(id) for id in words[2:]]
             self.add(words[1], spirv.SpecConstantComposite(ir.TypeAttr(self.types[words[0]]), "", parts), "constant")
         elif name.startswith("SpecConstant"):
-            self.add(
-                words[1], spirv.SpecConstant("", self.constant(name[12:], self.types[words[0]], words[2:])), "constant"
-            )
+            default = self.constant(name.removeprefix("SpecConstant"), self.types[words[0]], words[2:])
+            self.add(words[1], spirv.SpecConstant("", default), "constant")
         elif name == "Variable":
-            self.add(
-                words[1], spirv.GlobalVariable(self.types[words[0]], "", *map(self.symbol, words[3:4])), "variable"
-            )
+            initializer = self.symbol(words[3]) if len(words) > 3 else None
+            self.add(words[1], spirv.GlobalVariable(self.types[words[0]], "", initializer), "variable")
         else:
             raise Error(f"tierce does not support Op{name} outside a function")
 
@@ -235,18 +216,17 @@ class ModuleReader:
             if not 2 <= words[1] <= 16:
                 raise Error(f"a vector or matrix cannot have {words[1]} parts")
             return ir.VectorType((words[1],), first) if name == "Vector" else spirv.MatrixType(words[1], first)
-        if name.endswith("Array"):
-            return (
-                spirv.ArrayType(self.number(words[1]), first, stride)
-                if name == "Array"
-                else spirv.RuntimeArrayType(first, stride)
-            )
+        if name == "Array":
+            return spirv.ArrayType(self.number(words[1]), first, stride)
+        if name == "RuntimeArray":
+            return spirv.RuntimeArrayType(first, stride)
         scope, rows, columns, use = map(self.number, words[1:])
         return spirv.CooperativeMatrixType(
             rows, columns, first, NAMES["Scope"][scope], NAMES["CooperativeMatrixUse"][use]
         )
 
     def constant(self, name: str, type: Any, words: Sequence[int]) -> Any:
+        """The attribute for the instruction whose name is this after `OpConstant` or `OpSpecConstant`."""
         if name in ("True", "False"):
             return ir.true if name == "True" else ir.false
         if name == "Composite":
@@ -260,5 +240,4 @@ class ModuleReader:
             return ir.DenseElementsAttr.splat(type, 0)
         if name not in ("", "Null") or not isinstance(type, ir.IntegerType | ir.FloatType):
             raise Error(f"tierce does not support OpConstant{name} of the type '{type}'")
-        bits = sum(word << 32 * position for position, word in enumerate(words)) & (1 << type.width) - 1
-        return ir.FloatAttr(bits, type) if isinstance(type, ir.FloatType) else ir.IntegerAttr.of(bits, type)
+        return decode_number(words, type)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from tierce import ir
 from tierce.diagnostics import Error
-from tierce.ir.symbols import fresh_name, symbols_of
+from tierce.ir.symbols import fresh_name
 from tierce.rewrite import Builder
 from tierce_gpu.dialects import gpu
 from tierce_gpu_spirv.dialects import spirv
@@ -68,19 +68,9 @@ def _bind_arguments(module: spirv.Module, function: spirv.Func) -> None:
     function.function_type, function.arg_attrs = ir.FunctionType((), ()), None
 
 
-def reached(module: spirv.Module, function: ir.Operation) -> list[ir.Operation]:
-    """The ops of a function and of those that it calls."""
-    symbols, functions, found = symbols_of(module), [function], []
-    for each in functions:
-        found += (ops := each.walk())
-        callees = dict.fromkeys(symbols[op.callee] for op in ops if isinstance(op, spirv.FunctionCall))
-        functions += [callee for callee in callees if callee not in functions]
-    return found
-
-
 def _declare_entry(module: spirv.Module, function: spirv.Func, abi: spirv.EntryPointABI) -> None:
     b, name, target = Builder(module.body.block, None, function.location), function.sym_name, target_of(module)
-    ops, is_kernel = reached(module, function), module.memory_model == "OpenCL"
+    ops, is_kernel = module.reached_from(function), module.memory_model == "OpenCL"
     inputs = (
         op for op in ops if op.name == spirv.AddressOf.name and op.result.type.storage_class in ("Input", "Output")
     )

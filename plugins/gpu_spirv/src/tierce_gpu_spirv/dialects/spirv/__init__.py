@@ -5,7 +5,7 @@ Most ops come from tables. Each is `OPS["GL.FAbs"]`, and also an attribute of th
 
 from typing import Any
 
-from tierce_gpu_spirv.dialects.spirv import arithmetic, groups, memory
+from tierce_gpu_spirv.dialects.spirv import arithmetic, atomics, casts, composites, groups, matrices, memory, products  # noqa: F401
 from tierce_gpu_spirv.dialects.spirv.attributes import (
     ENTRY_POINT_ABI,
     INTERFACE_VAR_ABI,
@@ -16,6 +16,13 @@ from tierce_gpu_spirv.dialects.spirv.attributes import (
     ResourceLimits,
     TargetEnv,
     VerCapExt,
+)
+from tierce_gpu_spirv.dialects.spirv.base import dialect
+from tierce_gpu_spirv.dialects.spirv.constants import (
+    Constant,
+    SpecConstant,
+    SpecConstantComposite,
+    SpecConstantOperation,
 )
 from tierce_gpu_spirv.dialects.spirv.control import (
     Branch,
@@ -28,18 +35,13 @@ from tierce_gpu_spirv.dialects.spirv.control import (
     Switch,
     edges,
 )
-from tierce_gpu_spirv.dialects.spirv.enums import dialect
 from tierce_gpu_spirv.dialects.spirv.families import OPS
 from tierce_gpu_spirv.dialects.spirv.structure import (
-    Constant,
     EntryPoint,
     ExecutionMode,
     Func,
     GlobalVariable,
     Module,
-    SpecConstant,
-    SpecConstantComposite,
-    SpecConstantOperation,
 )
 from tierce_gpu_spirv.dialects.spirv.types import (
     ArrayType,
@@ -56,7 +58,7 @@ __all__ = [
     "Construct", "CooperativeMatrixType", "EntryPoint", "EntryPointABI", "ExecutionMode", "Func", "FunctionCall",
     "GlobalVariable", "InterfaceVarABI", "Linkage", "Loop", "MatrixType", "Member", "Merge", "Module", "PointerType",
     "ResourceLimits", "RuntimeArrayType", "Selection", "SpecConstant", "SpecConstantComposite", "SpecConstantOperation",
-    "StructType", "Switch", "TargetEnv", "VerCapExt", "arithmetic", "dialect", "edges", "groups", "memory",
+    "StructType", "Switch", "TargetEnv", "VerCapExt", "dialect", "edges",
 ]  # fmt: skip
 
 OPS.update({name.removeprefix("spirv."): cls for name, cls in dialect.ops.items()})

@@ -10,7 +10,8 @@ from tierce import ir
 from tierce.diagnostics import Error
 from tierce.dialect import Parser
 from tierce.ir.attributes import quote
-from tierce_gpu_spirv.dialects.spirv.enums import LinkageType, Scope, StorageClass, dialect
+from tierce_gpu_spirv.dialects.spirv.base import dialect
+from tierce_gpu_spirv.dialects.spirv.enums import LinkageType, Scope, StorageClass
 from tierce_gpu_spirv.dialects.spirv.grammar import TABLES
 
 TARGET_ENV, ENTRY_POINT_ABI, INTERFACE_VAR_ABI = "spirv.target_env", "spirv.entry_point_abi", "spirv.interface_var_abi"
@@ -71,11 +72,6 @@ class VerCapExt(ir.Attribute):
             raise Error(f"unknown capability: {min(unknown)}")
         if unknown := {name for name in self.extensions if not name.startswith("SPV_")}:
             raise Error(f"unknown extension: {min(unknown)}")
-
-    @property
-    def all_capabilities(self) -> frozenset[str]:
-        """Those listed and those that they imply."""
-        return _with_implied(self.capabilities)
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -156,8 +152,15 @@ class TargetEnv(ir.Attribute):
     device_type: str = "Unknown"
     device_id: int | None = None
 
+    def check(self) -> None:
+        choices = (self.client, _CLIENTS), (self.vendor, _VENDORS), (self.device_type, _DEVICE_TYPES)
+        for name, known in choices:
+            if name not in known:
+                raise Error(f"'{name}' is not one of {', '.join(known)}")
+
     def has(self, capability: str) -> bool:
-        return capability in self.triple.all_capabilities
+        """Whether the capability is listed, or implied by one that is."""
+        return capability in _with_implied(self.triple.capabilities)
 
     @property
     def is_kernel(self) -> bool:
@@ -183,10 +186,14 @@ class TargetEnv(ir.Attribute):
         return cls(triple, limits, **named)
 
     def spell(self, show: ir.Show) -> str:
-        parts = [show(self.triple)] + [f"api={self.client}"] * (self.client != "Unknown")
-        if self.vendor != "Unknown":
-            device = [self.vendor, self.device_type, self.device_id]
-            parts.append(":".join(str(each) for each in device if each not in (None, "Unknown")))
+        parts = [show(self.triple)]
+        if self.client != "Unknown":
+            parts.append(f"api={self.client}")
+        device = [self.vendor, self.device_type, *([] if self.device_id is None else [str(self.device_id)])]
+        while device and device[-1] == "Unknown":
+            device.pop()
+        if device:
+            parts.append(":".join(device))
         return f"#spirv.target_env<{', '.join(parts)}, {show(self.limits)}>"
 
 

@@ -31,7 +31,8 @@ from tierce.dialect import (
 )
 from tierce.interfaces import SuccessorOperands
 from tierce.ir.symbols import lookup
-from tierce_gpu_spirv.dialects.spirv.enums import LoopControl, SelectionControl, dialect, parse_word, spell_word
+from tierce_gpu_spirv.dialects.spirv.base import dialect
+from tierce_gpu_spirv.dialects.spirv.enums import LoopControl, SelectionControl, parse_word, spell_word
 from tierce_gpu_spirv.dialects.spirv.families import family, mismatch
 from tierce_gpu_spirv.dialects.spirv.types import AnySpirv, Integer
 
@@ -225,13 +226,9 @@ def _returns(op: ir.Operation) -> str | None:
 _ENDS = [Terminator]
 family("Return", "Returns nothing.", "attr-dict", _returns, traits=_ENDS)
 family(
-    "ReturnValue",
-    "Returns a value.",
-    "$value attr-dict `:` type($value)",
-    _returns,
-    traits=_ENDS,
+    "ReturnValue", "Returns a value.", "$value attr-dict `:` type($value)", _returns, traits=_ENDS,
     value=operand(AnySpirv),
-)
+)  # fmt: skip
 family("Unreachable", "Ends a block that is never reached.", "attr-dict", traits=_ENDS)
 
 

@@ -1,4 +1,4 @@
-"""The dialect object and its enumerations."""
+"""The dialect's enumerations, made from the grammar's tables, with their numbers and their spelling."""
 
 from __future__ import annotations
 
@@ -8,10 +8,9 @@ from typing import Any
 from tierce import ir
 from tierce.declare.enums import Enumeration
 from tierce.diagnostics import Error
-from tierce.dialect import Dialect, EnumAttr, Parser
+from tierce.dialect import EnumAttr, Parser
+from tierce_gpu_spirv.dialects.spirv.base import dialect
 from tierce_gpu_spirv.dialects.spirv.grammar import NAMES, TABLES
-
-dialect = Dialect("spirv")
 
 SECTIONS: dict[Any, str] = {}
 """The grammar's table for each enumeration."""

@@ -9,7 +9,7 @@ from tierce import ir
 from tierce.diagnostics import Error
 from tierce.dialect import Constraint, Directive, NoMemoryEffect, Trait, any_of
 from tierce_gpu_spirv.dialects.spirv import types
-from tierce_gpu_spirv.dialects.spirv.enums import dialect
+from tierce_gpu_spirv.dialects.spirv.base import dialect
 
 Rule = Callable[[Any], "str | bool | None"]
 """Gives what is wrong with an op, or something false."""
@@ -18,7 +18,7 @@ OPS: dict[str, Any] = {}
 """The op classes by name, without `spirv.`."""
 
 Bool = Constraint("bool", lambda type: type is ir.i1)
-Integers, Floats, Bools = map(types.or_vector, (types.Integer, types.Float, Bool))
+Integers, Floats, AnyFloats, Bools = map(types.or_vector, (types.Integer, types.Float, types.AnyFloat, Bool))
 
 
 def or_matrix(allowed: Constraint) -> Constraint:
@@ -39,7 +39,9 @@ def family(
     infer: Callable[[Any], ir.Type] | None = None,
     **fields: Any,
 ) -> None:
-    """Declare an op for each name. `{}` in the summary stands for the name."""
+    """Declare an op for each of the names, which spaces part. `{}` in the summary stands for the name.
+
+    With an empty format, `fields` holds the methods `parse` and `print`. `infer` gives the result's type."""
 
     def verify(op: ir.Operation) -> None:
         try:
@@ -58,5 +60,10 @@ def family(
         OPS[name] = dialect.op(name, traits=traits, format=format or None, directives=directives)(cls)
 
 
+def prefixed(prefix: str, names: str) -> str:
+    return " ".join(prefix + name for name in names.split())
+
+
 def mismatch(role: str, found: object, wanted: object) -> str | None:
+    """What is wrong, if the two differ."""
     return None if found == wanted else f"expects {role} to be '{wanted}', but found '{found}'"

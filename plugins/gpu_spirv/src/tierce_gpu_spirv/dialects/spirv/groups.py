@@ -6,26 +6,24 @@ from typing import Any
 
 from tierce import ir
 from tierce.dialect import Constraint, Variable, attribute, operand, optional_operand, result
+from tierce.rewrite import constant_int
 from tierce_gpu_spirv.dialects.spirv import types
 from tierce_gpu_spirv.dialects.spirv.enums import GroupOperation, Scope
-from tierce_gpu_spirv.dialects.spirv.families import Bool, Bools, Floats, Integers, family
+from tierce_gpu_spirv.dialects.spirv.families import Bool, Bools, Floats, Integers, family, prefixed
 from tierce_gpu_spirv.dialects.spirv.types import Integer
 
 _UNSIGNED = Constraint("signless or unsigned integer", lambda type: Integer[type] and type.signedness != "s")
 _BALLOT, _SHARED = types.vector_of(_UNSIGNED, (4,)), Variable(types.or_vector(types.Scalar))
-
-
-def _constant(value: ir.Value) -> Any:
-    return value.owner.attributes["value"] if getattr(value.owner, "name", "") == "spirv.Constant" else None  # type: ignore[union-attr]
+_NON_UNIFORM = "GroupNonUniform"
 
 
 def _rule(op: Any) -> str | None:
     if op.execution_scope not in ("Workgroup", "Subgroup"):
         return "execution scope must be 'Workgroup' or 'Subgroup'"
     if size := getattr(op, "cluster_size", None):
-        if (known := _constant(size)) is None:
+        if (known := constant_int(size)) is None:
             return "cluster size operand must come from a constant op"
-        if known.value <= 0 or known.value & (known.value - 1):
+        if known <= 0 or known & (known - 1):
             return "cluster size operand must be a power of two"
     elif getattr(op, "group_operation", None) == "ClusteredReduce" and hasattr(op, "cluster_size"):
         return "cluster size operand must be provided for 'ClusteredReduce' group operation"
@@ -34,10 +32,6 @@ def _rule(op: Any) -> str | None:
 
 def _group(names: str, summary: str, format: str, **fields: Any) -> None:
     family(names, summary, f"$execution_scope {format}", _rule, traits=(), execution_scope=attribute(Scope), **fields)
-
-
-def _non_uniform(names: str) -> str:
-    return " ".join(f"GroupNonUniform{name}" for name in names.split())
 
 
 for _names, _allowed in (
@@ -57,7 +51,7 @@ for _names, _allowed in (
 ):
     T = Variable(_allowed)
     _group(
-        _non_uniform(_names), "Reduces or scans over a group's active invocations.",
+        prefixed(_NON_UNIFORM, _names), "Reduces or scans over a group's active invocations.",
         """$group_operation $value (`cluster_size` `` `(` $cluster_size^ `)`)? attr-dict `:` type($value)
         (`,` type($cluster_size)^)? `->` type($result)""",
         group_operation=attribute(GroupOperation), value=operand(T), cluster_size=optional_operand(Integer),
@@ -68,7 +62,7 @@ _FROM_LANE = "$value `,` $lane attr-dict `:` type($value) `,` type($lane)"
 for _names, _allowed in (
     ("GroupBroadcast", Integers),
     ("GroupNonUniformBroadcast", Integer),
-    (_non_uniform("Shuffle ShuffleDown ShuffleUp ShuffleXor"), _UNSIGNED),
+    (prefixed(_NON_UNIFORM, "Shuffle ShuffleDown ShuffleUp ShuffleXor"), _UNSIGNED),
 ):
     _group(
         _names, "The value of another invocation.", _FROM_LANE,
@@ -88,13 +82,13 @@ _group(
 _group("GroupNonUniformElect", "True in just one invocation.", "attr-dict `:` type($result)", result=result(Bool))
 for _names, _allowed in (("All Any", Bool), ("Ballot", _BALLOT)):
     _group(
-        _non_uniform(_names), "Gathers a condition from the active invocations.", "$value attr-dict `:` type($result)",
-        value=operand(ir.i1), result=result(_allowed),
+        prefixed(_NON_UNIFORM, _names), "Gathers a condition from the active invocations.",
+        "$value attr-dict `:` type($result)", value=operand(ir.i1), result=result(_allowed),
     )  # fmt: skip
 for _names, _allowed, _given in (("AllEqual", _SHARED, Bool), ("BallotFindLSB BallotFindMSB", _BALLOT, _UNSIGNED)):
     _group(
-        _non_uniform(_names), "The instruction {}.", "$value attr-dict `:` type($value) `,` type($result)",
-        value=operand(_allowed), result=result(_given),
+        prefixed(_NON_UNIFORM, _names), "The instruction {}.",
+        "$value attr-dict `:` type($value) `,` type($result)", value=operand(_allowed), result=result(_given),
     )  # fmt: skip
 _group(
     "GroupNonUniformBallotBitCount", "Counts the bits of a ballot.",

@@ -1,54 +1,44 @@
-"""Modules and what they hold: functions, entry points, global variables and constants."""
+"""Modules and what they hold: functions, entry points and global variables."""
 
 from __future__ import annotations
 
-import math
 from typing import Any, Self
 
 from tierce import ir
 from tierce.dialect import (
     I32,
-    AnyAttr,
-    ConstantLike,
     FlatSymbolRef,
     FunctionLike,
-    HasParent,
     IsolatedFromAbove,
     NoTerminator,
     Parser,
     Printer,
-    Pure,
     SingleBlock,
     String,
     Symbol,
     SymbolName,
     SymbolTable,
-    Terminator,
-    TypedAttr,
     array_of,
     attribute,
-    operand,
     optional_attribute,
     parse_signature,
     region,
-    result,
     type_attribute,
 )
 from tierce.ir.attributes import quote, spell_name
-from tierce.ir.symbols import lookup
-from tierce_gpu_spirv.dialects.spirv import enums, types
+from tierce.ir.symbols import lookup, symbols_of
+from tierce_gpu_spirv.dialects.spirv import enums
 from tierce_gpu_spirv.dialects.spirv.attributes import Linkage, VerCapExt
-from tierce_gpu_spirv.dialects.spirv.enums import dialect, parse_word, spell_word
-from tierce_gpu_spirv.dialects.spirv.families import family, mismatch
-from tierce_gpu_spirv.dialects.spirv.types import AnySpirv, PointerType
-
-
-def _clause(parser: Parser, keyword: str) -> bool:
-    """Whether `keyword(` is next, and if so skips it."""
-    found = parser.accept(keyword)
-    if found:
-        parser.expect("(")
-    return found
+from tierce_gpu_spirv.dialects.spirv.base import dialect
+from tierce_gpu_spirv.dialects.spirv.constants import (
+    SpecConstant,
+    SpecConstantComposite,
+    accept_clause,
+    declare_reference,
+)
+from tierce_gpu_spirv.dialects.spirv.control import FunctionCall
+from tierce_gpu_spirv.dialects.spirv.enums import parse_word, spell_word
+from tierce_gpu_spirv.dialects.spirv.types import PointerType
 
 
 @dialect.op("module", traits=[IsolatedFromAbove, SymbolTable, NoTerminator, SingleBlock])
@@ -63,16 +53,21 @@ class Module(ir.Operation):
     def build(cls, addressing_model: str, memory_model: str, name: str | None = None) -> Self:
         return cls(addressing_model, memory_model, None, name, ir.Region(ir.Block()))
 
+    def reached_from(self, function: ir.Operation) -> list[ir.Operation]:
+        """The ops of one of its functions, and of all that this calls."""
+        symbols, functions, found = symbols_of(self), [function], []
+        for each in functions:
+            found += (ops := each.walk())
+            callees = dict.fromkeys(symbols[op.callee] for op in ops if isinstance(op, FunctionCall))
+            functions += [callee for callee in callees if callee not in functions]
+        return found
+
     def verify(self) -> None:
         entries = set()
         for op in self.walk()[1:]:
             if not op.name.startswith("spirv."):
                 raise op.error("is in a 'spirv.module', which can only contain spirv.* ops")
-            if (
-                isinstance(op, Func)
-                and op.is_declaration
-                and getattr(op.linkage_attributes, "linkage_type", "") != "Import"
-            ):
+            if isinstance(op, Func) and op.is_declaration and not op.is_imported:
                 raise op.error(
                     "is in a 'spirv.module', which cannot contain external functions without 'Import' linkage"
                 )
@@ -104,6 +99,10 @@ class Func(FunctionLike):
     """A function, with at most one result."""
 
     function_control, linkage_attributes = attribute(enums.FunctionControl), optional_attribute(Linkage)
+
+    @property
+    def is_imported(self) -> bool:
+        return self.linkage_attributes is not None and self.linkage_attributes.linkage_type == "Import"
 
     def verify(self) -> None:
         self.verify_attribute_lists()
@@ -184,12 +183,12 @@ class GlobalVariable(ir.Operation):
     @classmethod
     def parse(cls, parser: Parser) -> Self:
         named: dict[str, Any] = {"sym_name": parser.symbol()}
-        if _clause(parser, "initializer"):
+        if accept_clause(parser, "initializer"):
             named["initializer"] = parser.closing(parser.symbol(), ")")
-        if _clause(parser, "bind"):
+        if accept_clause(parser, "bind"):
             named["descriptor_set"] = parser.closing(parser.integer(), ",")
             named["binding"] = parser.closing(parser.integer(), ")")
-        if _clause(parser, "built_in"):
+        if accept_clause(parser, "built_in"):
             named["built_in"] = parser.closing(parser.string(), ")")
         extra = parser.closing(parser.attribute_dict(), ":")
         op = cls(parser.type_of_class(PointerType), **named)
@@ -208,183 +207,4 @@ class GlobalVariable(ir.Operation):
         printer.write(f"{text}{printer.attribute_dict(self, elided)} : {printer.show(self.type)}")
 
 
-def _fits(value: ir.Attribute, type: ir.Type) -> bool:
-    if isinstance(value, ir.ArrayAttr):
-        if not isinstance(type, types.ArrayType | types.StructType | types.MatrixType):
-            return False
-        parts = enumerate(value.values)
-        return len(value.values) == types.length(type) and all(_fits(each, types.part(type, i)) for i, each in parts)
-    if not isinstance(value, ir.DenseElementsAttr) or value.type is type:
-        return ir.type_of(value) is type
-    if isinstance(type, types.CooperativeMatrixType):
-        return value.is_splat and value.type.element is type.element
-    counts = []
-    while isinstance(type, types.ArrayType):
-        counts.append(type.count)
-        type = type.element
-    return bool(counts) and type is value.type.element and math.prod(counts) == value.type.size
-
-
-@dialect.op("Constant", traits=[ConstantLike])
-class Constant(ir.Operation):
-    """A value that is known now. That of a cooperative matrix is a splat tensor of its shape."""
-
-    value, result = attribute(AnyAttr), result(AnySpirv)
-
-    def infer_result_types(self) -> list[ir.Type] | None:
-        type = ir.type_of(self.value)
-        return None if type is None or isinstance(type, ir.TensorType) else [type]
-
-    def result_name(self) -> str | None:
-        return "cst"
-
-    def verify(self) -> None:
-        if not _fits(self.value, self.result.type):
-            raise self.error(f"has a value that does not match its result type '{self.result.type}'")
-
-    @classmethod
-    def parse(cls, parser: Parser) -> Self:
-        start = parser.position
-        if parser.accept("dense"):
-            parser.balanced()
-            if parser.accept(":") and parser.token.startswith("!spirv.coopmatrix"):
-                matrix = parser.type_of_class(types.CooperativeMatrixType)
-                end, parser.position = parser.position, start + 2
-                splat = parser.closing(parser.number(matrix.element), ">")
-                parser.position = end
-                return cls.splat(matrix, splat)
-            parser.position = start
-        type = ir.type_of(value := parser.attribute())
-        if type is None or isinstance(type, ir.TensorType):
-            parser.expect(":")
-            type = parser.type()
-        return cls(value, type)
-
-    @classmethod
-    def splat(cls, type: types.CooperativeMatrixType, value: ir.IntegerAttr | ir.FloatAttr) -> Self:
-        return cls(ir.DenseElementsAttr.splat(ir.TensorType((type.rows, type.columns), type.element), value), type)
-
-    def print(self, printer: Printer) -> None:
-        value, type = self.value, self.result.type
-        if isinstance(type, types.CooperativeMatrixType) and isinstance(value, ir.DenseElementsAttr):
-            printer.write(f" dense<{value.literal()}> : {printer.show(type)}")
-        else:
-            printer.write(f" {printer.show(value)}" + ("" if ir.type_of(value) is type else f" : {printer.show(type)}"))
-
-
-@dialect.op("SpecConstant", traits=[Symbol])
-class SpecConstant(ir.Operation):
-    """A scalar that the host may set when it builds the module."""
-
-    sym_name, default_value = attribute(SymbolName), attribute(TypedAttr)
-
-    @property
-    def type(self) -> Any:
-        return ir.type_of(self.default_value)
-
-    @property
-    def spec_id(self) -> int | None:
-        return getattr(self.attributes.get("spec_id"), "value", None)
-
-    def verify(self) -> None:
-        if not isinstance(self.attributes.get("spec_id"), ir.IntegerAttr | None):
-            raise self.error("SpecId must be an integer")
-        if (self.spec_id or 0) < 0:
-            raise self.error("SpecId cannot be negative")
-        if not types.Scalar[self.type]:
-            raise self.error("default value can only be a bool, integer, or float scalar of a width that SPIR-V has")
-
-    @classmethod
-    def parse(cls, parser: Parser) -> Self:
-        name = parser.symbol()
-        extra = {"spec_id": parser.closing(parser.attribute(), ")")} if _clause(parser, "spec_id") else {}
-        parser.expect("=")
-        op = cls(name, parser.attribute())
-        op.attributes |= extra
-        return op
-
-    def print(self, printer: Printer) -> None:
-        number = "" if self.spec_id is None else f" spec_id({self.spec_id})"
-        printer.write(f" @{spell_name(self.sym_name)}{number} = {printer.show(self.default_value)}")
-
-
-@dialect.op("SpecConstantComposite", traits=[Symbol])
-class SpecConstantComposite(ir.Operation):
-    """A composite of specialization constants."""
-
-    type, sym_name = attribute(type_attribute(ir.Type)), attribute(SymbolName)
-    constituents = attribute(array_of(FlatSymbolRef))
-
-    def verify(self) -> None:
-        if not types.Composite[self.type] or types.length(self.type) != len(self.constituents):
-            raise self.error(f"has {len(self.constituents)} constituents, which do not make a '{self.type}'")
-        for position, name in enumerate(self.constituents):
-            if fault := mismatch(
-                f"@{name}", getattr(lookup(self, name), "type", None), types.part(self.type, position)
-            ):
-                raise self.error(fault)
-
-    @classmethod
-    def parse(cls, parser: Parser) -> Self:
-        name, constituents = parser.symbol(), parser.closing(parser.delimited("(", ")", parser.symbol), ":")
-        return cls(ir.TypeAttr(parser.type()), name, constituents)
-
-    def print(self, printer: Printer) -> None:
-        names = ", ".join(f"@{spell_name(name)}" for name in self.constituents)
-        printer.write(f" @{spell_name(self.sym_name)} ({names}) : {printer.show(self.type)}")
-
-
-@dialect.op("SpecConstantOperation", traits=[Pure, SingleBlock])
-class SpecConstantOperation(ir.Operation):
-    """One op on constants, evaluated when the host builds the module."""
-
-    result, body = result(), region()
-
-    def verify(self) -> None:
-        ops = self.body.block.ops
-        if len(ops) != 2 or ops[1].name != "spirv.mlir.yield" or ops[1].operands != ops[0].results:
-            raise self.error("expected exactly one nested op, and a yield of its result")
-        allowed = (self.name, Constant.name, "spirv.mlir.referenceof")
-        if any(getattr(value.owner, "name", None) not in allowed for value in ops[0].operands):
-            raise self.error("invalid operand, must be defined by a constant operation")
-
-    @classmethod
-    def parse(cls, parser: Parser) -> Self:
-        parser.expect("wraps")
-        block, inner = ir.Block(), parser.operation()
-        if len(inner.results) != 1:
-            raise parser.error("the wrapped op must have one result", parser.position - 1)
-        block.insert(inner)
-        block.insert(dialect.ops["spirv.mlir.yield"](inner.result))
-        return cls(inner.result.type, ir.Region(block))
-
-    def print(self, printer: Printer) -> None:
-        inner = self.body.block.ops[0]
-        type = printer.functional_type(inner.operands, inner.results)
-        printer.write(f' wraps "{inner.name}"({printer.names(inner.operands)}){printer.attribute_dict(inner)} : {type}')
-
-
-def _refers(op: Any, kinds: Any, wanted: str) -> str | None:
-    symbol = lookup(op, op.symbol)
-    return (
-        mismatch("its result", op.result.type, symbol.type)
-        if isinstance(symbol, kinds)
-        else f"expected {wanted} symbol"
-    )
-
-
-_REFERENCE = "$symbol attr-dict `:` type($result)"
-family(
-    "mlir.addressof", "A pointer to a global variable.", _REFERENCE,
-    lambda op: _refers(op, GlobalVariable, "spirv.GlobalVariable"),
-    symbol=attribute(FlatSymbolRef, key="variable"), result=result(PointerType),
-)  # fmt: skip
-family(
-    "mlir.referenceof", "The value of a specialization constant.", _REFERENCE,
-    lambda op: _refers(op, (SpecConstant, SpecConstantComposite), "spirv.SpecConstant or spirv.SpecConstantComposite"),
-    symbol=attribute(FlatSymbolRef, key="spec_const"), result=result(AnySpirv),
-)  # fmt: skip
-family(
-    "mlir.yield", "Ends a spirv.SpecConstantOperation.", "attr-dict $value `:` type($value)",
-    traits=[Terminator, Pure, HasParent(SpecConstantOperation.name)], value=operand(),
-)  # fmt: skip
+declare_reference("mlir.addressof", "A pointer to a global variable.", "variable", (GlobalVariable,), PointerType)

@@ -7,7 +7,8 @@ from typing import Any, Self, TypeAlias
 from tierce import ir
 from tierce.diagnostics import Error
 from tierce.dialect import Constraint, Parser, any_of
-from tierce_gpu_spirv.dialects.spirv.enums import Decoration, MatrixUse, Scope, StorageClass, dialect
+from tierce_gpu_spirv.dialects.spirv.base import dialect
+from tierce_gpu_spirv.dialects.spirv.enums import Decoration, MatrixUse, Scope, StorageClass
 
 Decorations: TypeAlias = tuple[tuple[str, ir.Attribute | None], ...]
 

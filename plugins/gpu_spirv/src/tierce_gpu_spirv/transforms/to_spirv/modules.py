@@ -14,7 +14,6 @@ from tierce_gpu.dialects import gpu
 from tierce_gpu_spirv.dialects import spirv
 from tierce_gpu_spirv.dialects.spirv.types import size_of
 from tierce_gpu_spirv.environments import VULKAN, target_of
-from tierce_gpu_spirv.transforms.abi import reached
 from tierce_gpu_spirv.transforms.to_spirv import memory
 from tierce_gpu_spirv.transforms.to_spirv.control import emit_region
 from tierce_gpu_spirv.transforms.to_spirv.emitter import Buffer, Emitter, Number, View
@@ -89,7 +88,7 @@ def convert_module(
 def _refuse_recursion(module: spirv.Module) -> None:
     """Drivers crash on it."""
     for function in module.walk(spirv.Func) if module.walk(spirv.FunctionCall) else ():
-        for op in reached(module, function):
+        for op in module.reached_from(function):
             if isinstance(op, spirv.FunctionCall) and op.callee == function.sym_name:
                 raise Error(f"'{op.callee}' is recursive, which no function of a kernel may be", op.location)
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from tierce import ir
 from tierce.diagnostics import Error
 from tierce.rewrite import Builder
+from tierce_gpu_spirv.binary.words import decode_number
 from tierce_gpu_spirv.dialects import spirv
 from tierce_gpu_spirv.dialects.spirv import enums
 from tierce_gpu_spirv.dialects.spirv.grammar import NAMES, instruction
@@ -36,10 +37,13 @@ class FunctionReader:
     def __init__(self, module: ModuleReader, function: spirv.Func) -> None:
         self.module, self.function = module, function
         self.listed: dict[int, list[Instruction]] = {}
+        """The instructions of each block, by its label."""
         self.values: dict[int, ir.Value] = {}
         self.open: list[ir.Region] = [function.body]
+        """The regions round the block that is being read."""
         self.filled: set[int] = set()
         self.prologue = Builder()
+        """Inserts at the function's start, where constants and references to globals go."""
 
     def run(self, instructions: Sequence[Instruction]) -> None:
         parameters: list[Instruction] = []
@@ -69,9 +73,8 @@ class FunctionReader:
                 op = self.deferred(module.deferred[id])
             elif id in module.symbols:
                 symbol = module.symbols[id]
-                op = (spirv.AddressOf if isinstance(symbol, spirv.GlobalVariable) else spirv.ReferenceOf)(
-                    symbol.sym_name, symbol.type
-                )
+                kind = spirv.AddressOf if isinstance(symbol, spirv.GlobalVariable) else spirv.ReferenceOf
+                op = kind(symbol.sym_name, symbol.type)
             else:
                 raise Error(f"the id {id} is used but not defined")
             self.values[id] = self.prologue.insert(op).result
@@ -86,10 +89,8 @@ class FunctionReader:
     def deferred(self, each: Instruction) -> ir.Operation:
         if each.name == "Undef":
             return self.plain(each.name, each.words)
-        block, inner = ir.Block(), self.plain(NAMES["Op"][each.words[2]], [*each.words[:2], *each.words[3:]])
-        block.insert(inner)
-        block.insert(spirv.OPS["mlir.yield"](inner.result))
-        return spirv.SpecConstantOperation(inner.result.type, ir.Region(block))
+        type, id, opcode, *operands = each.words
+        return spirv.SpecConstantOperation.build(self.plain(NAMES["Op"][opcode], [type, id, *operands]))
 
     def phis(self, label: int) -> list[Sequence[int]]:
         return [each.words for each in self.listed[label] if each.name == "Phi"]
@@ -173,18 +174,17 @@ class FunctionReader:
     def terminator(self, label: int, scope: Scope) -> ir.Operation:
         name, words, _ = self.listed[label][-1]
         if name == "Branch":
-            return spirv.Branch(*self.edge(label, words[0], scope)[::-1])
+            target, values = self.edge(label, words[0], scope)
+            return spirv.Branch(values, target)
         if name == "BranchConditional":
-            (yes, yes_values), (no, no_values) = (self.edge(label, target, scope) for target in words[1:3])
+            (yes, yes_values), (no, no_values) = (self.edge(label, each, scope) for each in words[1:3])
             return spirv.BranchConditional(self.value(words[0]), yes_values, no_values, words[3:] or None, yes, no)
         if name != "Switch":
             return self.plain(name, words)
         selector = self.value(words[0])
         step = 3 if selector.type.width == 64 else 2
         rows = [words[start : start + step] for start in range(2, len(words), step)]
-        cases = [
-            (self.module.constant("", selector.type, row[:-1]).value, self.edge(label, row[-1], scope)) for row in rows
-        ]
+        cases = [(int(decode_number(row[:-1], selector.type).value), self.edge(label, row[-1], scope)) for row in rows]
         return spirv.Switch.build(selector, self.edge(label, words[1], scope), cases)
 
     def plain(self, name: str, words: Sequence[int]) -> ir.Operation:
