@@ -11,6 +11,7 @@ import pytest
 import tierce
 from tests import test_ops_agree as ops
 from tierce import ir
+from tierce.ir.arrays import dtype_of
 from tierce_gpu.testing import one_launch, require_device
 
 WAYS = {"opencl-spirv": ("opencl", "SPIR-V"), "opencl-c": ("opencl", "OpenCL C"), "vulkan": ("vulkan", None)}
@@ -144,6 +145,66 @@ def test_remainders_of_the_least_floats_end(way):
       memref.store %rest, %a[%k0] : memref<2xf64>"""
     way.compile(one_launch("%a: memref<2xf64>", body))(numbers := np.array([1.0, 3 * 5e-324]))
     assert numbers[0] == 5e-324 or (way.backend == "vulkan" and np.isnan(numbers[0]))
+
+
+def each_of(source, result, lines, count=8):
+    """A kernel whose lines compute `%r` from `%x`, an element of `%a`. Unless they write `%b`, that gets `%r`."""
+    a, b = f"memref<{count}x{source}>", f"memref<{count}x{result}>"
+    store = "" if "%b[" in lines else f"memref.store %r, %b[%i] : {b}"
+    return one_launch(f"%a: {a}, %b: {b}", f"%x = memref.load %a[%i] : {a}\n{lines}\n{store}", threads=count)
+
+
+@pytest.mark.parametrize("mode", ["downward", "upward", "toward_zero", "to_nearest_away"])
+@pytest.mark.parametrize(("source", "result"), [(ir.f32, ir.f16), (ir.f64, ir.f32)], ids=str)
+def test_rounding_modes(way, mode, source, result):
+    half_step, huge = 2.0 ** -(result.format.mantissa_bits + 1), 2.0 ** (result.format.bias + 2)
+    sizes = [0, 1, 1 + half_step / 2, 1 + half_step, 1 + 1.5 * half_step, 1 + 3 * half_step, huge, np.inf]
+    numbers = np.array([*sizes, *np.negative(sizes), np.nan], dtype_of(source))
+    text = each_of(source, result, f"%r = arith.truncf %x {mode} : {source} to {result}", len(numbers))
+    with np.errstate(over="ignore"):
+        assert_agrees(way, text, numbers, np.zeros(len(numbers), dtype_of(result)))
+
+
+FOUR = "%v = vector.load %a[%k0] : memref<8xbf16>, vector<4xbf16>\n"
+ON_BRAIN_FLOATS = {
+    "sum": FOUR + "%r = vector.reduction <add>, %v, %x : vector<4xbf16> into bf16",
+    "maximum": FOUR + "%r = vector.reduction <maximumf>, %v : vector<4xbf16> into bf16",
+    "fma": FOUR + "%w = vector.fma %v, %v, %v : vector<4xbf16>\n%r = vector.extract %w[2] : bf16 from vector<4xbf16>",
+    "subgroup_sum": "%r = gpu.subgroup_reduce add %x cluster(size = 4) : (bf16) -> bf16",
+    "subgroup_minimum": "%r = gpu.subgroup_reduce minimumf %x cluster(size = 4) : (bf16) -> bf16",
+    "atomic_sum": "%r = memref.atomic_rmw addf %x, %b[%k1] : (bf16, memref<8xbf16>) -> bf16",
+    "atomic_maximum": "%r = memref.atomic_rmw maximumf %x, %b[%k1] : (bf16, memref<8xbf16>) -> bf16",
+}
+
+
+@pytest.mark.parametrize("name", ON_BRAIN_FLOATS)
+def test_floats_that_spirv_lacks_are_not_taken_for_integers(way, name):
+    numbers = np.array([0.5, 1, -2.5, 4, 5, -7.5, 9, 3], dtype_of(ir.bf16))
+    assert_agrees(way, each_of(ir.bf16, ir.bf16, ON_BRAIN_FLOATS[name]), numbers, np.zeros_like(numbers))
+
+
+def test_a_rounding_mode_for_a_float_that_spirv_lacks(way):
+    with pytest.raises(tierce.Error, match=r":\d+:\d+: error: .*no form for the type 'bf16'"):
+        way.compile(each_of(ir.f32, ir.bf16, "%r = arith.truncf %x downward : f32 to bf16"))
+
+
+@pytest.mark.parametrize("numbers", [[1 << 32, 3], range(-300, 300, 2)], ids=["wide", "many"])
+def test_switches(way, numbers):
+    cases = (f"case {n} {{ %v = arith.constant {1000 + i} : i32 scf.yield %v : i32 }}" for i, n in enumerate(numbers))
+    lines = f"""%n = arith.index_cast %x : i32 to index
+      %r = scf.index_switch %n -> i32 {" ".join(cases)} default {{ scf.yield %x : i32 }}"""
+    selectors = np.array([0, 3, -300, 298, 300, -7, 46, 2], np.int32)
+    assert_agrees(way, each_of(ir.i32, ir.i32, lines), selectors, np.zeros_like(selectors))
+
+
+def test_atomics_on_a_workgroups_global(way):
+    row = f"memref<8xf32, {SHARED}>"
+    lines = f"""%w = memref.get_global @row : {row}
+      memref.store %x, %w[%i] : {row}
+      %old = memref.atomic_rmw addf %x, %w[%i] : (f32, {row}) -> f32
+      %r = memref.load %w[%i] : {row}"""
+    text = f'memref.global "private" @row : {row} = uninitialized\n' + each_of(ir.f32, ir.f32, lines)
+    assert_agrees(way, text, np.arange(8, dtype=np.float32), np.zeros(8, np.float32))
 
 
 def test_indices_in_memory_are_as_wide_as_the_hosts(way):

@@ -1,3 +1,5 @@
+"""Kernels in; SPIR-V that is valid, and that reads back, out."""
+
 import random
 import struct
 import subprocess
@@ -14,6 +16,7 @@ from tierce_gpu_spirv.dialects import spirv
 from tierce_gpu_spirv.environments import OPENCL, VULKAN
 from tierce_gpu_spirv.lowering import lower
 from tierce_gpu_spirv.testing import assert_valid
+from tierce_gpu_spirv.translate import translate
 
 # Each body computes %r from %x, the element of %a at the invocation's position %i.
 BODIES = {
@@ -120,18 +123,6 @@ def test_a_missing_capability_is_a_located_error():
     assert caught.value.location
 
 
-@pytest.mark.parametrize("rest", ["", "> : i32", "[1] : i32"])
-def test_a_dense_constant_without_its_bracket_is_an_error(rest):
-    with pytest.raises(tierce.Error, match="expected '<'"):
-        tierce.parse(f"%0 = spirv.Constant dense {rest}")
-
-
-@pytest.mark.parametrize("number", ["i1", '"7"', "1.5", "[7]"])
-def test_a_spec_id_must_be_an_integer(number):
-    with pytest.raises(tierce.Error, match="SpecId must be an integer"):
-        tierce.parse(f"spirv.module Logical GLSL450 {{ spirv.SpecConstant @c spec_id({number}) = 1 : i32 }}")
-
-
 @pytest.mark.parametrize("instruction", [(33, 2, 1, 1), (30, 2, 1), (29, 2, 1), (32, 2, 7, 1), (23, 2, 1, 4)])
 def test_no_type_is_made_of_void(instruction):
     """The instructions are OpTypeFunction, Struct, RuntimeArray, Pointer and Vector, after an OpTypeVoid."""
@@ -153,15 +144,6 @@ def test_damage_is_an_error_and_never_a_crash():
     assert refused > 75
     with pytest.raises(tierce.Error, match="damaged"):
         read(binary[:-4])
-
-
-def test_opt_reads_what_translate_writes(tmp_path):
-    path = str(tmp_path / "kernel.spv")
-    assert (
-        run_command(["tierce", "translate", "--to", "spirv", "--chip", "opencl", "-o", path], program("loop")).status
-        == 0
-    )
-    assert 'spirv.EntryPoint "Kernel" @kernel' in run_command(["tierce", "opt", path]).output
 
 
 def test_cooperative_matrices_share_memory_through_barriers():
@@ -186,3 +168,20 @@ def test_cooperative_matrices_share_memory_through_barriers():
     assert str(module).count("NonPrivatePointer") == 3
     assert_valid(write(read(write(module))), "vulkan1.3")
     assert_round_trips(str(module))
+
+
+def test_opt_reads_what_translate_writes(tmp_path):
+    path = str(tmp_path / "kernel.spv")
+    done = run_command(["tierce", "translate", "--to", "spirv", "--chip", "opencl", "-o", path], program("loop"))
+    assert done.status == 0
+    assert 'spirv.EntryPoint "Kernel" @kernel' in run_command(["tierce", "opt", path]).output
+
+
+def test_modules_that_share_names_go_into_one_file():
+    first = program("table")
+    second = first.replace("@kernels", "@others").replace("[3, 5]", "[7, 9]")
+    assert_valid(binary := translate(tierce.parse(first + second)), "vulkan1.1")
+    module = read(binary)
+    assert [op.function for op in module.walk(spirv.EntryPoint)] == ["kernel", "others_kernel"]
+    tables = [op.initializer.owner.value for op in module.walk(spirv.Variable)]
+    assert [[each.value for each in table.values] for table in tables] == [[3, 5], [7, 9]]

@@ -55,3 +55,25 @@ spirv.module Logical GLSL450 {
     spirv.ReturnValue %sum : f32
   }
 }
+
+// -----
+
+spirv.module Physical64 OpenCL {
+  // CHECK-LABEL: llvm.func @copy(
+  // CHECK: llvm.load volatile
+  // CHECK: llvm.store volatile
+  spirv.func @copy(%to: !spirv.ptr<f32, CrossWorkgroup>, %from: !spirv.ptr<f32, CrossWorkgroup>) "None" {
+    spirv.CopyMemory "CrossWorkgroup" %to, "CrossWorkgroup" %from ["Volatile"] : f32
+    spirv.Return
+  }
+}
+
+// -----
+
+spirv.module Physical64 OpenCL {
+  spirv.func @erf(%x: f64) -> f64 "None" {
+    // expected-error @+1 {{needs the C library's erf, but the module has another symbol of that name}}
+    %y = spirv.CL.erf %x : f64
+    spirv.ReturnValue %y : f64
+  }
+}

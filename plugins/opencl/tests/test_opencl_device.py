@@ -9,6 +9,7 @@ import tierce
 from tierce_gpu.testing import one_launch, require_device
 from tierce_gpu_spirv.testing import assert_valid
 from tierce_opencl import kernels
+from tierce_opencl.environment import target_environment
 
 SQUARE = """%v = vector.load %a[%i] : memref<5xT>, vector<4xT>
   %w = arith.mulf %v, %v : vector<4xT>
@@ -42,7 +43,7 @@ def test_any_device_takes_c(monkeypatch):
 
 def test_a_type_that_the_device_lacks(monkeypatch):
     device = require_device("opencl")
-    monkeypatch.setattr(device, "target", kernels.environment(device.limits, ["Int64"]))
+    monkeypatch.setattr(device, "target", target_environment(device.limits, ["Int64"]))
     with pytest.raises(tierce.Error, match=r":\d+:\d+: error: .*needs the capability Float64"):
         given(None, "f64", monkeypatch)
 

@@ -78,9 +78,9 @@ def test_shaders_are_valid_for_the_device(device, scalars, monkeypatch):
 
 
 def test_a_feature_that_the_device_lacks(device, monkeypatch):
-    from tierce_vulkan.environment import target_of
+    from tierce_vulkan.environment import target_environment
 
     monkeypatch.setattr(device.adapter, "features", device.adapter.features - {"shaderFloat64"})
-    monkeypatch.setattr(device, "target", target_of(device.adapter))
+    monkeypatch.setattr(device, "target", target_environment(device.adapter))
     with pytest.raises(tierce.Error, match=r":\d+:\d+: error: .*needs the capability Float64"):
         tierce.compile(one_launch("%a: memref<?xf64>", INCREMENT.replace("f32", "f64")), "vulkan")

@@ -1,8 +1,11 @@
-"""The target environments that are assumed where a program names none, and how to find the one that it names."""
+"""Target environments: those that are assumed where a program names none, and how to find the one that it names."""
 
 from tierce import ir
+from tierce_gpu.device import Limits
 from tierce_gpu_spirv.dialects import spirv
 
+FLOAT_CONTROLS = ("SignedZeroInfNanPreserve", "DenormPreserve")
+"""The capabilities, and execution modes of the same names, with which a shader keeps MLIR's meaning of floats."""
 _COMMON = (
     "Int8", "Int16", "Int64", "Int64Atomics", "Float16", "Float64", "GroupNonUniformArithmetic",
     "GroupNonUniformClustered", "GroupNonUniformShuffle",
@@ -31,13 +34,17 @@ HOST = spirv.TargetEnv(
 """That of `spirv-cpu`, whose kernels import the functions that report to the host."""
 
 
+def resource_limits(limits: Limits) -> spirv.ResourceLimits:
+    """A device's limits as SPIR-V states them. Where it has no subgroups, each invocation is its own."""
+    sizes = limits.workgroup_memory, limits.workgroup_invocations, limits.workgroup_size
+    return spirv.ResourceLimits(*sizes, subgroup_size=limits.subgroup_size or 1)
+
+
 def target_of(op: ir.Operation) -> spirv.TargetEnv | None:
     """The nearest `spirv.target_env` on an op or round it, or the one among a gpu.module's targets."""
     for holder in (op, *op.ancestors()):
-        for found in (
-            holder.attributes.get(spirv.TARGET_ENV),
-            *getattr(holder.attributes.get("targets"), "values", ()),
-        ):
+        listed = getattr(holder.attributes.get("targets"), "values", ())
+        for found in (holder.attributes.get(spirv.TARGET_ENV), *listed):
             if isinstance(found, spirv.TargetEnv):
                 return found
     return None

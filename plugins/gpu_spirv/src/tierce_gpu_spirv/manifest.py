@@ -6,18 +6,18 @@ from tierce.manifest import Entry, Extension, Level, Lowering, hookimpl
 _PASSES = [
     ("convert-gpu-to-spirv", "Make a spirv.module from each gpu.module", "to_spirv.modules:convert_gpu_to_spirv"),
     ("convert-spirv-to-llvm", "Convert each spirv.module to the llvm dialect", "to_llvm.modules:convert_spirv_to_llvm"),
-    ("spirv-attach-target", "Give gpu.modules a SPIR-V target environment", "abi:attach_target"),
+    ("spirv-attach-target", "Give gpu.modules a SPIR-V target environment", "attach_target:attach_target"),
     ("spirv-lower-abi-attrs", "Turn ABI attributes into entry points and global variables", "abi:lower_abi_attributes"),
     ("spirv-update-vce", "Work out a module's version, capabilities and extensions", "requirements:update_vce"),
 ]
 
-# The module under `transforms.to_spirv` that lowers each dialect.
+# The modules under `transforms.to_spirv.ops` that lower each dialect.
 _LOWERINGS = {
-    **dict.fromkeys(("arith", "index", "math", "ub"), "arithmetic"),
-    **dict.fromkeys(("func", "scf"), "control"),
-    "gpu": "collectives",
-    "memref": "memory",
-    "vector": "vectors",
+    **dict.fromkeys(("arith", "index", "math", "ub"), ("arithmetic",)),
+    **dict.fromkeys(("func", "scf"), ("control",)),
+    "gpu": ("invocations", "subgroups", "matrices"),
+    "memref": ("memory", "atomics", "control"),
+    "vector": ("vectors",),
 }
 
 
@@ -40,13 +40,17 @@ def tierce_backends() -> list[Entry]:
 
 @hookimpl
 def tierce_targets() -> list[Entry]:
-    return [Entry("spirv", "A SPIR-V binary, for the chip vulkan or opencl", "tierce_gpu_spirv.lowering:translate")]
+    return [Entry("spirv", "A SPIR-V binary, for the chip vulkan or opencl", "tierce_gpu_spirv.translate:translate")]
 
 
 @hookimpl
 def tierce_extensions() -> list[Extension]:
-    package = "tierce_gpu_spirv.transforms.to_spirv"
-    return [Extension("to-spirv", dialect, f"{package}.{module}") for dialect, module in _LOWERINGS.items()]
+    package = "tierce_gpu_spirv.transforms.to_spirv.ops"
+    return [
+        Extension("to-spirv", dialect, f"{package}.{module}")
+        for dialect, modules in _LOWERINGS.items()
+        for module in modules
+    ]
 
 
 @hookimpl

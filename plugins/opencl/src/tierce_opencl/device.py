@@ -17,7 +17,8 @@ from tierce import Error
 from tierce.backend import Options
 from tierce_gpu.device import Device, Dispatch, Kernel, NativeLaunch
 from tierce_opencl.adapters import Adapter
-from tierce_opencl.kernels import environment, translate
+from tierce_opencl.environment import target_environment
+from tierce_opencl.kernels import translate
 
 _BACKLOG = 1024
 """How many launches may wait, as each holds memory until it has run."""
@@ -72,7 +73,7 @@ class Function:
 class OpenCLDevice(Device[Any, Function]):
     def __init__(self, adapter: Adapter) -> None:
         self.adapter, self.name, self.limits = adapter, adapter.name, adapter.limits
-        self.target = environment(self.limits, adapter.capabilities, adapter.spirv_minor or 0)
+        self.target = target_environment(self.limits, adapter.capabilities, adapter.spirv_minor or 0)
         with _doing(f"open {self.name}"):
             self._context = cl.Context([adapter.device])
             self._queue = cl.CommandQueue(self._context)

@@ -2,28 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from tierce import Error, ir, run_pipeline
 from tierce.ir.symbols import fresh_name
 from tierce_gpu.device import Kernel, Limits
 from tierce_gpu.dialects import gpu
 from tierce_gpu.transforms.kernels import kernels_in
-from tierce_gpu.transforms.prepare import isolate, prepare_kernel, stated_workgroup_size
+from tierce_gpu.transforms.prepare import isolate, prepare_kernel
 from tierce_gpu_spirv.binary.writer import write
 from tierce_gpu_spirv.dialects import spirv
 from tierce_gpu_spirv.lowering import lower
-from tierce_gpu_spirv.transforms.to_spirv.modules import launch_sizes
+from tierce_gpu_spirv.transforms.to_spirv.workgroups import launch_sizes, workgroup_sizes
+from tierce_opencl.environment import target_environment
 from tierce_opencl.source import identifier, print_source
-
-OPTIONAL = ("Int64", "Float64", "Int64Atomics")
-"""The capabilities that a device may lack. It never lacks f16, which OpenCL C can at least convert."""
-
-
-def environment(limits: Limits, optional: Iterable[str] = OPTIONAL, spirv_minor: int = 0) -> spirv.TargetEnv:
-    triple = spirv.VerCapExt(spirv_minor, ("Kernel", "Addresses", "Int8", "Int16", "Float16", *optional))
-    resources = spirv.ResourceLimits(limits.workgroup_memory, limits.workgroup_invocations, limits.workgroup_size, 1)
-    return spirv.TargetEnv(triple, resources, "OpenCL")
 
 
 def translate(
@@ -42,16 +34,13 @@ def translate(
 def _variants(program: ir.Operation) -> Iterator[gpu.Module]:
     """Each kernel alone: as a device is given it for each workgroup size that is known, and otherwise as it is."""
     launched = launch_sizes(program)
-    for module in program.walk(gpu.Module):
-        for function in kernels_in(module):
-            stated = stated_workgroup_size(function)
-            sizes = {stated} if stated else launched.get((module.sym_name, function.sym_name), {None})
-            for size in sorted(sizes, key=lambda size: size or ()):
-                if size is None or min(size) < 1:
-                    yield isolate(function)[0]
-                else:
-                    x, y, z = (*size, 1, 1)[:3]
-                    yield prepare_kernel(function, Limits(), (x, y, z)).kernel.module
+    for function in kernels_in(program):
+        for size in sorted(workgroup_sizes(function, launched), key=lambda size: size or ()):
+            if size is None or min(size) < 1:
+                yield isolate(function)[0]
+            else:
+                x, y, z = size
+                yield prepare_kernel(function, Limits(), (x, y, z)).kernel.module
 
 
 def to_opencl_c(program: ir.Operation, chip: str | None = None) -> str:
@@ -60,7 +49,7 @@ def to_opencl_c(program: ir.Operation, chip: str | None = None) -> str:
         raise Error("OpenCL C is the same for every chip; leave out --chip")
     if program.walk(gpu.Launch):
         run_pipeline(program, "gpu-launch-sink-index-computations,gpu-kernel-outlining")
-    target = environment(Limits())
+    target = target_environment(Limits())
     if not (modules := [lower(source, target) for source in _variants(program)]):
         raise Error("the program has no kernel to write as OpenCL C", program.location)
     return print_source(modules, strict_fp=False, has_doubles=True)

@@ -113,9 +113,7 @@ class Adapter:
         return 32 if self.properties.deviceType == vk.VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU else 8
 
     def matrix_shapes(self) -> Any:
-        """The array of `VkCooperativeMatrixPropertiesKHR`."""
-        if "cooperativeMatrix" not in self.features:
-            return []
+        """The array of `VkCooperativeMatrixPropertiesKHR`, if `features` has `cooperativeMatrix`."""
         name = "vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR"
         function = ffi.cast(f"PFN_{name}", lib.vkGetInstanceProcAddr(self.instance, name.encode()))
         tag = vk.VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_PROPERTIES_KHR

@@ -29,7 +29,8 @@ class Vulkan(DeviceBackend):
         from tierce_vulkan.environment import matrix_size
 
         size = matrix_size(adapters()[self.find_device(options.device)])
-        return f"gpu-choose-matrices{{size={size}}}," * bool(size) + super().pipeline(entry, options)
+        schedule = super().pipeline(entry, options)
+        return f"gpu-choose-matrices{{size={size}}},{schedule}" if size else schedule
 
     def unavailable(self) -> str | None:
         try:

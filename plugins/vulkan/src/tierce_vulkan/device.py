@@ -11,7 +11,7 @@ from tierce_vulkan.adapters import Adapter
 from tierce_vulkan.api import NULL, lib, vk
 from tierce_vulkan.commands import Commands
 from tierce_vulkan.descriptors import Descriptors
-from tierce_vulkan.environment import limits_of, target_of
+from tierce_vulkan.environment import limits_of, target_environment
 from tierce_vulkan.memory import Buffer, Memory
 from tierce_vulkan.pipelines import COMPUTE, Pipeline, Pipelines
 from tierce_vulkan.shaders import make_shader
@@ -25,7 +25,7 @@ _dispatch = lib.vkCmdDispatch
 class VulkanDevice(Device[Buffer, Pipeline]):
     def __init__(self, adapter: Adapter) -> None:
         self.adapter, self.name = adapter, adapter.name
-        self.limits, self.target = limits_of(adapter), target_of(adapter)
+        self.limits, self.target = limits_of(adapter), target_environment(adapter)
         handle = adapter.connect()
         self._commands = Commands(handle, adapter.families[0])
         self._descriptors = Descriptors(handle, self._commands)

@@ -2,36 +2,43 @@
 
 from __future__ import annotations
 
-from tierce import ir
+from typing import NamedTuple
+
 from tierce_gpu.device import Limits
 from tierce_gpu.matrices.subgroups import SIZES
 from tierce_gpu_spirv.dialects import spirv
-from tierce_gpu_spirv.dialects.spirv.attributes import CooperativeMatrixProperties
-from tierce_gpu_spirv.dialects.spirv.enums import Scope
+from tierce_gpu_spirv.environments import FLOAT_CONTROLS, resource_limits
 from tierce_vulkan.adapters import Adapter
 from tierce_vulkan.api import vk
 
 _SPIRV_MINOR = {1: 3, 2: 5, 3: 6}
 """By Vulkan's minor version."""
 
-# A capability, the features that it takes, and its extension.
+
+class _Capability(NamedTuple):
+    name: str
+    features: str
+    """All of which the device must have."""
+    extension: str = ""
+
+
 _CAPABILITIES = [
-    ("Int8", "shaderInt8", ""),
-    ("Int16", "shaderInt16", ""),
-    ("Int64", "shaderInt64", ""),
-    ("Float16", "shaderFloat16", ""),
-    ("Float64", "shaderFloat64", ""),
-    ("StorageBuffer8BitAccess", "storageBuffer8BitAccess", "KHR_8bit_storage"),
-    ("StorageBuffer16BitAccess", "storageBuffer16BitAccess", "KHR_16bit_storage"),
-    ("Int64Atomics", "shaderInt64 shaderBufferInt64Atomics shaderSharedInt64Atomics", ""),
-    ("AtomicFloat32AddEXT", "shaderBufferFloat32AtomicAdd", "EXT_shader_atomic_float_add"),
-    ("AtomicFloat64AddEXT", "shaderBufferFloat64AtomicAdd", "EXT_shader_atomic_float_add"),
-    ("VulkanMemoryModel", "vulkanMemoryModel", "KHR_vulkan_memory_model"),
-    ("VulkanMemoryModelDeviceScope", "vulkanMemoryModelDeviceScope", "KHR_vulkan_memory_model"),
-    ("CooperativeMatrixKHR", "cooperativeMatrix", "KHR_cooperative_matrix"),
-    ("DotProduct", "shaderIntegerDotProduct", "KHR_integer_dot_product"),
-    ("DotProductInputAll", "shaderIntegerDotProduct", "KHR_integer_dot_product"),
-    ("DotProductInput4x8BitPacked", "shaderIntegerDotProduct", "KHR_integer_dot_product"),
+    _Capability("Int8", "shaderInt8"),
+    _Capability("Int16", "shaderInt16"),
+    _Capability("Int64", "shaderInt64"),
+    _Capability("Float16", "shaderFloat16"),
+    _Capability("Float64", "shaderFloat64"),
+    _Capability("StorageBuffer8BitAccess", "storageBuffer8BitAccess", "KHR_8bit_storage"),
+    _Capability("StorageBuffer16BitAccess", "storageBuffer16BitAccess", "KHR_16bit_storage"),
+    _Capability("Int64Atomics", "shaderInt64 shaderBufferInt64Atomics shaderSharedInt64Atomics"),
+    _Capability("AtomicFloat32AddEXT", "shaderBufferFloat32AtomicAdd", "EXT_shader_atomic_float_add"),
+    _Capability("AtomicFloat64AddEXT", "shaderBufferFloat64AtomicAdd", "EXT_shader_atomic_float_add"),
+    _Capability("VulkanMemoryModel", "vulkanMemoryModel", "KHR_vulkan_memory_model"),
+    _Capability("VulkanMemoryModelDeviceScope", "vulkanMemoryModelDeviceScope", "KHR_vulkan_memory_model"),
+    _Capability("CooperativeMatrixKHR", "cooperativeMatrix", "KHR_cooperative_matrix"),
+    _Capability("DotProduct", "shaderIntegerDotProduct", "KHR_integer_dot_product"),
+    _Capability("DotProductInputAll", "shaderIntegerDotProduct", "KHR_integer_dot_product"),
+    _Capability("DotProductInput4x8BitPacked", "shaderIntegerDotProduct", "KHR_integer_dot_product"),
 ]
 _SUBGROUP_BITS = ("", "Vote", "Arithmetic", "Ballot", "Shuffle", "ShuffleRelative", "Clustered", "Quad")
 """The capability for each bit of `VkSubgroupFeatureFlags`, after `GroupNonUniform`."""
@@ -42,15 +49,6 @@ _VENDORS = {
 _DEVICE_TYPES = ("Other", "IntegratedGPU", "DiscreteGPU", "Other", "CPU")
 _ONLY_32_APART, _APART = 0, 1
 """Of `VkShaderFloatControlsIndependence`."""
-_WIDTHS = (8, 16, 32, 64)
-_COMPONENTS = [
-    ir.f16,
-    ir.f32,
-    ir.f64,
-    *(ir.IntegerType(n, "s") for n in _WIDTHS),
-    *(ir.IntegerType(n, "u") for n in _WIDTHS),
-]
-"""In the order of `VkComponentTypeKHR`."""
 
 
 def _subgroups(adapter: Adapter) -> tuple[int, list[str]]:
@@ -81,27 +79,20 @@ def limits_of(adapter: Adapter) -> Limits:
     )
 
 
-def _matrices(adapter: Adapter) -> ir.Attribute | None:
-    found, shapes = list[ir.Attribute](), adapter.matrix_shapes()
-    for shape in shapes:
-        codes = shape.AType, shape.BType, shape.CType, shape.ResultType
-        if shape.scope == vk.VK_SCOPE_SUBGROUP_KHR and max(codes) < len(_COMPONENTS):
-            a, b, c, result = (_COMPONENTS[code] for code in codes)
-            saturates, scope = ir.IntegerAttr.of(shape.saturatingAccumulation, ir.i1), Scope.wrap("Subgroup")
-            sizes = shape.MSize, shape.NSize, shape.KSize
-            found.append(CooperativeMatrixProperties(*sizes, a, b, c, result, saturates, scope))
-    return ir.ArrayAttr(tuple(found)) if found else None
-
-
 def matrix_size(adapter: Adapter) -> int:
     """That of the square matrices of f16 that subgroups multiply into sums of f32, or 0."""
     needed = {"cooperativeMatrix", "vulkanMemoryModel", "shaderFloat16", "storageBuffer16BitAccess"}
-    wanted = [*map(_COMPONENTS.index, (ir.f16, ir.f16, ir.f32, ir.f32)), vk.VK_SCOPE_SUBGROUP_KHR]
-    shapes = adapter.matrix_shapes() if adapter.features.issuperset(needed) else ()
+    if not adapter.features.issuperset(needed):
+        return 0
+    half, single = vk.VK_COMPONENT_TYPE_FLOAT16_KHR, vk.VK_COMPONENT_TYPE_FLOAT32_KHR
+    wanted = half, half, single, single, vk.VK_SCOPE_SUBGROUP_KHR
+    shapes = adapter.matrix_shapes()  # its elements are alive only as long as it is
     found = [
-        (s.MSize, s.NSize, s.KSize) for s in shapes if [s.AType, s.BType, s.CType, s.ResultType, s.scope] == wanted
+        (shape.MSize, shape.NSize, shape.KSize)
+        for shape in shapes
+        if (shape.AType, shape.BType, shape.CType, shape.ResultType, shape.scope) == wanted
     ]
-    return next((size for size in SIZES if (size,) * 3 in found), 0)
+    return next((size for size in SIZES if (size, size, size) in found), 0)
 
 
 def preserved_widths(adapter: Adapter, control: str) -> set[int]:
@@ -115,23 +106,16 @@ def preserved_widths(adapter: Adapter, control: str) -> set[int]:
     return widths if tied <= widths else widths - tied
 
 
-def target_of(adapter: Adapter) -> spirv.TargetEnv:
+def target_environment(adapter: Adapter) -> spirv.TargetEnv:
     limits, properties = limits_of(adapter), adapter.properties
-    rows = [row for row in _CAPABILITIES if adapter.features.issuperset(row[1].split())]
-    capabilities = ["Shader", *(row[0] for row in rows), *_subgroups(adapter)[1]]
-    extensions = {"KHR_storage_buffer_storage_class", *(row[2] for row in rows if row[2])}
-    for control in ("SignedZeroInfNanPreserve", "DenormPreserve"):
+    rows = [row for row in _CAPABILITIES if adapter.features.issuperset(row.features.split())]
+    capabilities = ["Shader", *(row.name for row in rows), *_subgroups(adapter)[1]]
+    extensions = {"KHR_storage_buffer_storage_class", *(row.extension for row in rows if row.extension)}
+    for control in FLOAT_CONTROLS:
         if preserved_widths(adapter, control):
             capabilities.append(control)
             extensions.add("KHR_float_controls")
     named = tuple(f"SPV_{name}" for name in sorted(extensions))
-    resources = spirv.ResourceLimits(
-        limits.workgroup_memory,
-        limits.workgroup_invocations,
-        limits.workgroup_size,
-        limits.subgroup_size or 1,
-        cooperative_matrix_properties_khr=_matrices(adapter),
-    )
     triple = spirv.VerCapExt(_SPIRV_MINOR[adapter.minor], tuple(capabilities), named)
     vendor = _VENDORS.get(properties.vendorID, "Unknown")
-    return spirv.TargetEnv(triple, resources, "Vulkan", vendor, _DEVICE_TYPES[properties.deviceType])
+    return spirv.TargetEnv(triple, resource_limits(limits), "Vulkan", vendor, _DEVICE_TYPES[properties.deviceType])

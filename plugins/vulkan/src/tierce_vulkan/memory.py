@@ -41,7 +41,8 @@ class Memory:
         self.may_map = adapter.properties.deviceType != vk.VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU
 
     def allocate(self, size: int) -> Buffer:
-        return self._allocate(size, [_LOCAL | _MAPPABLE | _CACHED] * self.may_map + [_LOCAL, 0])
+        shared = [_LOCAL | _MAPPABLE | _CACHED] if self.may_map else []
+        return self._allocate(size, [*shared, _LOCAL, 0])
 
     def _allocate(self, size: int, choices: list[int]) -> Buffer:
         """In the first kind of memory that has the flags of the earliest choice."""
@@ -56,10 +57,8 @@ class Memory:
             heap = kinds[kind].heapIndex
             if needs.size > (left := self._properties.memoryHeaps[heap].size - self._taken[heap]):
                 raise Error(f"cannot {action}: it has only {left} left")
-            info, made = (
-                vk.VkMemoryAllocateInfo(allocationSize=needs.size, memoryTypeIndex=kind),
-                ffi.new("VkDeviceMemory*"),
-            )
+            info = vk.VkMemoryAllocateInfo(allocationSize=needs.size, memoryTypeIndex=kind)
+            made = ffi.new("VkDeviceMemory*")
             check(lib.vkAllocateMemory(device, pointer(info), NULL, made), action)
             buffer.memory, buffer.heap, buffer.taken = made[0], heap, needs.size
             self._taken[heap] += needs.size

@@ -11,6 +11,7 @@ from tierce_gpu.device import Kernel
 from tierce_gpu.transforms import kernels
 from tierce_gpu_spirv.binary.writer import write
 from tierce_gpu_spirv.dialects import spirv
+from tierce_gpu_spirv.environments import FLOAT_CONTROLS
 from tierce_gpu_spirv.lowering import lower
 from tierce_std.dialects import arith, memref
 from tierce_vulkan.adapters import Adapter
@@ -36,7 +37,7 @@ def _spill(kernel: Kernel) -> None:
 
 def _is_beyond(op: ir.Operation, adapter: Adapter) -> bool:
     """A target environment has one capability for a float control, but a device states it for each width."""
-    if not isinstance(op, spirv.ExecutionMode) or not op.execution_mode.endswith("Preserve"):
+    if not isinstance(op, spirv.ExecutionMode) or op.execution_mode not in FLOAT_CONTROLS:
         return False
     return op.values[0] not in preserved_widths(adapter, op.execution_mode)
 

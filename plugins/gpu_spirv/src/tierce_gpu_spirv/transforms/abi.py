@@ -1,38 +1,16 @@
-"""`spirv-lower-abi-attrs` and `spirv-attach-target`: from attributes to entry points, and from options to a target."""
+"""`spirv-lower-abi-attrs`: functions with ABI attributes in; entry points, execution modes and global variables out."""
 
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Sequence
 
 from tierce import ir
-from tierce.diagnostics import Error
 from tierce.ir.symbols import fresh_name
 from tierce.rewrite import Builder
-from tierce_gpu.dialects import gpu
 from tierce_gpu_spirv.dialects import spirv
 from tierce_gpu_spirv.dialects.spirv.types import component
-from tierce_gpu_spirv.environments import target_of
-
-
-def attach_target(
-    op: ir.Operation, *, module: str = "", ver: str = "v1.0", caps: Sequence[str] = (), exts: Sequence[str] = (),
-    client_api: str = "Unknown", vendor: str = "Unknown", device_type: str = "Unknown",
-) -> None:  # fmt: skip
-    """Add a target to each gpu.module whose name matches the pattern `module`."""
-    if not re.fullmatch(r"v1\.[0-6]", ver):
-        raise Error(f"'{ver}' is no version of SPIR-V; they run from v1.0 to v1.6")
-    try:
-        pattern = re.compile(module)
-    except re.error as error:
-        raise Error(f"'{module}' is no regular expression: {error}") from None
-    triple = spirv.VerCapExt(int(ver[3]), tuple(caps), tuple(exts))
-    target = spirv.TargetEnv(triple, spirv.ResourceLimits(), client_api, vendor, device_type)
-    for each in op.walk(gpu.Module):
-        if pattern.search(each.sym_name):
-            listed = getattr(each.attributes.get("targets"), "values", ())
-            each.attributes["targets"] = ir.ArrayAttr(tuple(dict.fromkeys((*listed, target))))
+from tierce_gpu_spirv.environments import FLOAT_CONTROLS, target_of
 
 
 def lower_abi_attributes(op: ir.Operation) -> None:
@@ -71,24 +49,25 @@ def _bind_arguments(module: spirv.Module, function: spirv.Func) -> None:
 def _declare_entry(module: spirv.Module, function: spirv.Func, abi: spirv.EntryPointABI) -> None:
     b, name, target = Builder(module.body.block, None, function.location), function.sym_name, target_of(module)
     ops, is_kernel = module.reached_from(function), module.memory_model == "OpenCL"
-    inputs = (
-        op for op in ops if op.name == spirv.AddressOf.name and op.result.type.storage_class in ("Input", "Output")
-    )
-    interface = dict.fromkeys(op.attributes["variable"] for op in inputs)
+    addresses = (op for op in ops if isinstance(op, spirv.AddressOf))
+    interface = dict.fromkeys(op.symbol for op in addresses if op.result.type.storage_class in ("Input", "Output"))
     b.insert(spirv.EntryPoint("Kernel" if is_kernel else "GLCompute", name, list(interface)))
     if size := abi.workgroup_size:
-        limits = target.limits if target else None
-        if limits and (
-            math.prod(size) > limits.max_compute_workgroup_invocations
-            or any(map(int.__gt__, size, limits.max_compute_workgroup_size))
-        ):
-            most = f"{list(limits.max_compute_workgroup_size)} and {limits.max_compute_workgroup_invocations} in all"
-            raise function.error(f"has workgroups of {list(size)}, but the target allows {most}")
+        if target:
+            _check_workgroup(function, size, target.limits)
         b.insert(spirv.ExecutionMode(name, "LocalSize", (*size, 1, 1)[:3]))
     if abi.subgroup_size and target and target.has("SubgroupDispatch"):
         b.insert(spirv.ExecutionMode(name, "SubgroupSize", [abi.subgroup_size]))
     scalars = {component(value.type) for op in ops for value in op.results}
-    for control in ("SignedZeroInfNanPreserve", "DenormPreserve"):
+    for control in FLOAT_CONTROLS:
         if target and not is_kernel and target.has(control):
             for width in sorted(each.width for each in scalars if isinstance(each, ir.FloatType)):
                 b.insert(spirv.ExecutionMode(name, control, [width]))
+
+
+def _check_workgroup(function: spirv.Func, size: Sequence[int], limits: spirv.ResourceLimits) -> None:
+    along_axes, in_all = limits.max_compute_workgroup_size, limits.max_compute_workgroup_invocations
+    if math.prod(size) > in_all or any(count > most for count, most in zip(size, along_axes)):
+        raise function.error(
+            f"has workgroups of {list(size)}, but the target allows {list(along_axes)} and {in_all} in all"
+        )

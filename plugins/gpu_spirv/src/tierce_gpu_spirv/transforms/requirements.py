@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from tierce import ir
+from tierce.diagnostics import Error
 from tierce.dialect import EnumAttr
 from tierce_gpu_spirv.dialects import spirv
 from tierce_gpu_spirv.dialects.spirv.enums import SECTIONS
@@ -65,39 +66,54 @@ def _of_op(op: Any) -> Iterator[Entry]:
             yield from (table[case] for case in ([value] if isinstance(value, str) else sorted(value)))
 
 
+def _types_of(op: ir.Operation) -> Iterator[ir.Type]:
+    yield from (value.type for value in (*op.operands, *op.results))
+    if isinstance(op, spirv.Func):
+        yield from op.signature.inputs
+    elif isinstance(op, spirv.GlobalVariable | spirv.SpecConstant):
+        yield op.type
+
+
 class _Needs:
+    """What has been asked of a target so far. Dictionaries stand for ordered sets."""
+
     def __init__(self, target: spirv.TargetEnv) -> None:
         self.target, self.minor = target, 0
         self.capabilities: dict[str, None] = {}
         self.extensions: dict[str, None] = {}
         self.met: set[object] = set()
 
-    def provide(self, op: ir.Operation, entry: Entry, what: str) -> None:
+    def require(self, op: ir.Operation, entry: Entry, reason: str = "") -> None:
+        if entry in self.met:
+            return
+        self.met.add(entry)
+        self._require_version(op, entry, reason)
+        if entry.capabilities:
+            choices = (TABLES["Capability"][name] for name in entry.capabilities)
+            if (chosen := next((each for each in choices if self.target.has(each.name)), None)) is None:
+                raise _lacks(op, f"the capability {' or '.join(entry.capabilities)}{reason}")
+            self.capabilities[chosen.name] = None
+            self._require_version(op, chosen, reason)
+
+    def require_type(self, op: ir.Operation, type: ir.Type) -> None:
+        if type not in self.met:
+            self.met.add(type)
+            for entry in _of_type(type):
+                self.require(op, entry, f" for the type '{type}'")
+
+    def _require_version(self, op: ir.Operation, entry: Entry, reason: str) -> None:
+        """Or else an extension that stands in for it."""
         if entry.minor <= self.target.triple.minor:
             self.minor = max(self.minor, entry.minor)
         elif listed := [name for name in entry.extensions if name in self.target.triple.extensions]:
             self.extensions[listed[0]] = None
         elif entry.extensions or entry.minor != NEVER:
-            choices = [f"SPIR-V 1.{entry.minor}"] * (entry.minor != NEVER) + list(entry.extensions)
-            raise op.error(f"needs {' or '.join(choices)}{what}, which the target environment lacks")
+            versions = [] if entry.minor == NEVER else [f"SPIR-V 1.{entry.minor}"]
+            raise _lacks(op, " or ".join([*versions, *entry.extensions]) + reason)
 
-    def require(self, op: ir.Operation, entry: Entry, what: str = "") -> None:
-        if entry in self.met:
-            return
-        self.met.add(entry)
-        self.provide(op, entry, what)
-        if entry.capabilities:
-            allowed = [
-                TABLES["Capability"][name]
-                for name in entry.capabilities
-                if self.target.has(TABLES["Capability"][name].name)
-            ]
-            if not allowed:
-                raise op.error(
-                    f"needs the capability {' or '.join(entry.capabilities)}{what}, which the target environment lacks"
-                )
-            self.capabilities[allowed[0].name] = None
-            self.provide(op, allowed[0], what)
+
+def _lacks(op: ir.Operation, what: str) -> Error:
+    return op.error(f"needs {what}, which the target environment lacks")
 
 
 def update_vce(op: ir.Operation) -> None:
@@ -110,11 +126,6 @@ def update_vce(op: ir.Operation) -> None:
         for each in sorted(module.walk(), key=lambda each: isinstance(each, spirv.Constant | spirv.GlobalVariable)):
             for entry in _of_op(each):
                 needs.require(each, entry)
-            used = [value.type for value in (*each.operands, *each.results)]
-            used += each.signature.inputs if isinstance(each, spirv.Func) else ()
-            for type in (*used, *([each.type] if isinstance(each, spirv.GlobalVariable | spirv.SpecConstant) else ())):
-                if type not in needs.met:
-                    needs.met.add(type)
-                    for entry in _of_type(type):
-                        needs.require(each, entry, f" for the type '{type}'")
+            for type in _types_of(each):
+                needs.require_type(each, type)
         module.vce_triple = spirv.VerCapExt(needs.minor, tuple(needs.capabilities), tuple(needs.extensions))

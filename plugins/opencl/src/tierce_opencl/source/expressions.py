@@ -55,7 +55,7 @@ _FORMS = {
 
 def form_of(name: str) -> Form | None:
     """`name` is an op's, without the dialect. OpenCL's own instructions have the names of its functions."""
-    return _FORMS.get(name) or (Form(f"{name[3:]}({{all}})") if name.startswith("CL.") else None)
+    return _FORMS.get(name) or (Form(f"{name.removeprefix('CL.')}({{all}})") if name.startswith("CL.") else None)
 
 
 class Halves:
@@ -101,8 +101,6 @@ def expression(op: ir.Operation, form: Form, texts: Sequence[str], halves: Halve
     if rounds:
         return halves.narrowed(text, working)
     differs = form.signed or (ir.element_type(result) is ir.i1 and signed_name(source) != signed_name(result))
-    return (
-        f"convert_{type_name(result)}({text})"
-        if differs and lanes_suffix(result) and "{type}" not in form.template
-        else text
-    )
+    if differs and lanes_suffix(result) and "{type}" not in form.template:  # C converts only scalars by itself
+        return f"convert_{type_name(result)}({text})"
+    return text

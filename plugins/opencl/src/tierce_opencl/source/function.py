@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tierce import Error, ir
+from tierce.rewrite import constant_int
 from tierce_gpu_spirv.dialects import spirv
-from tierce_gpu_spirv.transforms.to_spirv.emitter import known
 from tierce_opencl.source.expressions import expression, form_of
 from tierce_opencl.source.spelling import address_space, signed_name, type_name
 
@@ -65,7 +65,7 @@ class Function:
         return self.pointers[value].address if value in self.pointers else self.texts[value]
 
     def signed(self, value: ir.Value) -> str:
-        number = known(value)
+        number = constant_int(value)
         return f"as_{signed_name(value.type)}({self[value]})" if number is None else str(number)
 
     def fresh(self) -> str:

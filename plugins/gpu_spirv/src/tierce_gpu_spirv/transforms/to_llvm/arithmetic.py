@@ -8,11 +8,15 @@ from functools import partial, reduce
 from typing import Any
 
 from tierce import ir
-from tierce_gpu_spirv.transforms.to_llvm.converter import RULES, Converter, convert_type, rule
+from tierce.diagnostics import Error
+from tierce_gpu_spirv.dialects.spirv.arithmetic import FLOAT_COMPARISONS, INTEGER_COMPARISONS
+from tierce_gpu_spirv.transforms.to_llvm.converter import Converter, rule
+from tierce_gpu_spirv.transforms.to_llvm.types import convert_type
 from tierce_llvm.dialects import llvm
 
 Formula = Callable[..., ir.Value]
 _I = llvm.INTRINSICS
+_OF_DOUBLE = ir.FunctionType((ir.f64,), (ir.f64,))
 
 _FUNCTIONS = "ceil floor round sqrt fma pow exp exp2 log log2 sin cos tan asin acos atan atan2 sinh cosh tanh"
 _SAME: dict[str, Any] = {
@@ -41,13 +45,10 @@ def _floats(c: Converter, x: Any, predicate: str, y: Any) -> ir.Value:
     return c.put(llvm.FCmp(*c.alike(x, y), predicate))
 
 
-_ORDERS = {"Equal": "eq", "NotEqual": "ne", "LessThan": "lt", "LessThanEqual": "le"}
-_ORDERS |= {"GreaterThan": "gt", "GreaterThanEqual": "ge"}
-for _order, _short in _ORDERS.items():
-    for _prefix, _letter in ("FOrd", "o"), ("FUnord", "u"):
-        RULES[_prefix + _order] = lambda c, op, x, y, predicate=_letter + _short: _floats(c, x, predicate, y)
-    for _prefix, _letter in ("I", ""), ("S", "s"), ("U", "u"):
-        RULES[_prefix + _order] = lambda c, op, x, y, predicate=_letter + _short: c.compare(x, predicate, y)
+for _predicate, _name in FLOAT_COMPARISONS.items():
+    rule(_name)(lambda c, op, x, y, predicate=_predicate: _floats(c, x, predicate, y))
+for _predicate, _name in INTEGER_COMPARISONS.items():
+    rule(_name)(lambda c, op, x, y, predicate=_predicate: c.compare(x, predicate, y))
 
 
 def _modulo(c: Converter, x: ir.Value, y: ir.Value) -> ir.Value:
@@ -98,9 +99,8 @@ def _clamp(low: str, high: str) -> Formula:
 
 def _times_vector(c: Converter, matrix: ir.Value, x: ir.Value) -> ir.Value:
     columns = [c.member(matrix, position) for position in range(x.type.size)]
-    return reduce(
-        partial(c, llvm.FAdd), (c(llvm.FMul, each, c.like(by, each)) for each, by in zip(columns, c.lanes(x)))
-    )
+    scaled = (c(llvm.FMul, column, c.like(factor, column)) for column, factor in zip(columns, c.lanes(x)))
+    return reduce(partial(c, llvm.FAdd), scaled)
 
 
 def _cross(c: Converter, x: ir.Value, y: ir.Value) -> ir.Value:
@@ -108,10 +108,8 @@ def _cross(c: Converter, x: ir.Value, y: ir.Value) -> ir.Value:
     return c(llvm.FSub, *products)
 
 
-def _pair(c: Converter, *halves: ir.Value) -> ir.Value:
-    return c.aggregate(
-        llvm.StructType((halves[0].type,) * 2), [c.resize(v, ir.element_type(halves[0].type)) for v in halves]
-    )
+def _pair(c: Converter, low: ir.Value, high: ir.Value) -> ir.Value:
+    return c.aggregate(llvm.StructType((low.type, low.type)), [low, c.resize(high, ir.element_type(low.type))])
 
 
 def _wide_product(c: Converter, x: ir.Value, y: ir.Value, signed: bool) -> ir.Value:
@@ -188,6 +186,10 @@ rule("FConvert")(lambda c, op, x: _resize_float(c, x, op.result.type))
 @rule("GL.Asinh GL.Acosh GL.Atanh CL.asinh CL.acosh CL.atanh CL.erf")
 def _from_the_c_library(c: Converter, op: ir.Operation, x: ir.Value) -> ir.Value:
     name = op.name.rpartition(".")[2].lower()
+    if (symbol := c.sources.get(name)) and not (
+        getattr(symbol, "is_imported", False) and symbol.signature is _OF_DOUBLE
+    ):
+        raise Error(f"needs the C library's {name}, but the module has another symbol of that name")
     found = [c.call(name, [_resize_float(c, lane, ir.f64)], ir.f64).result for lane in c.lanes(x)]
     return _resize_float(c, c.join(found) if len(found) > 1 else found[0], x.type)
 

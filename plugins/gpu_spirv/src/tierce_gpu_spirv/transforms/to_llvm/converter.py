@@ -1,9 +1,8 @@
-"""The table of rules from spirv ops to llvm ops, the converter that they write with, and the types' conversion."""
+"""The table of rules from spirv ops to llvm ops, and the converter that they write with."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from functools import cache
 from typing import Any
 
 from tierce import ir
@@ -25,46 +24,6 @@ def rule(names: str) -> Callable[[Rule], Rule]:
         return function
 
     return register
-
-
-@cache
-def convert_type(type: Any) -> Any:
-    """Offsets and strides are left out: they bear only on addresses."""
-    if isinstance(type, ir.IntegerType):
-        return ir.IntegerType(type.width)
-    if isinstance(type, ir.VectorType):
-        return type.with_element(convert_type(type.element))
-    if isinstance(type, spirv.PointerType):
-        return llvm.ptr
-    if isinstance(type, spirv.ArrayType | spirv.MatrixType | spirv.RuntimeArrayType):
-        return llvm.ArrayType(getattr(type, "count", 0), convert_type(type.element))
-    if isinstance(type, spirv.StructType):
-        return llvm.StructType(tuple(convert_type(member.type) for member in type.members))
-    if not llvm.is_compatible(type):
-        raise Error(f"uses the type '{type}', which LLVM lacks")
-    return type
-
-
-def stride_of(type: Any) -> int:
-    """The bytes from one element of an array, a matrix or a vector to the next."""
-    return getattr(type, "stride", 0) or extent_of(type.element)
-
-
-def offset_of(type: spirv.StructType, position: int) -> int:
-    if (stated := type.members[position].offset) is not None:
-        return stated
-    end = offset_of(type, position - 1) + extent_of(type.members[position - 1].type) if position else 0
-    return end + -end % llvm.alignment_of(convert_type(type.members[position].type))
-
-
-@cache
-def extent_of(type: Any) -> int:
-    if isinstance(type, spirv.ArrayType | spirv.MatrixType):
-        return type.count * stride_of(type)
-    if not isinstance(type, spirv.StructType):
-        return llvm.size_of(convert_type(type))
-    end = max((offset_of(type, i) + extent_of(member.type) for i, member in enumerate(type.members)), default=0)
-    return end + -end % llvm.alignment_of(convert_type(type))
 
 
 class Converter(Primitives):
@@ -112,8 +71,6 @@ class Converter(Primitives):
         return self.extract(whole, position) if is_vector else self.put(llvm.ExtractValue(whole, [position]))
 
     def lanes(self, value: ir.Value) -> list[ir.Value]:
-        return (
-            [self.extract(value, i) for i in range(value.type.size)]
-            if isinstance(value.type, ir.VectorType)
-            else [value]
-        )
+        if not isinstance(value.type, ir.VectorType):
+            return [value]
+        return [self.extract(value, position) for position in range(value.type.size)]

@@ -8,7 +8,9 @@ from typing import Any
 from tierce import ir
 from tierce.diagnostics import Error
 from tierce_gpu.grid import primitives
-from tierce_gpu_spirv.transforms.to_llvm.converter import Converter, Rule, convert_type, rule
+from tierce_gpu_spirv.dialects.spirv.families import prefixed
+from tierce_gpu_spirv.transforms.to_llvm.converter import Converter, Rule, rule
+from tierce_gpu_spirv.transforms.to_llvm.types import convert_type
 from tierce_llvm.dialects import llvm
 
 _KINDS = {
@@ -113,5 +115,5 @@ _NON_UNIFORM: dict[str, Rule] = {
     "BallotBitCount BallotFindLSB BallotFindMSB": _in_ballot,
 }
 for _names, _rule in _NON_UNIFORM.items():
-    _in_subgroup(" ".join(f"GroupNonUniform{name}" for name in _names.split()), _rule)
+    _in_subgroup(prefixed("GroupNonUniform", _names), _rule)
 _in_subgroup("KHR.SubgroupBallot", _NON_UNIFORM["Ballot"])

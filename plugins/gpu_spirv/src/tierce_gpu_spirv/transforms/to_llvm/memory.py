@@ -8,20 +8,14 @@ from tierce import ir
 from tierce.diagnostics import Error
 from tierce.ir.symbols import fresh_name
 from tierce.rewrite import Builder
-from tierce_gpu.grid import primitives
 from tierce_gpu.grid.code import Code, known
 from tierce_gpu.to_llvm import WORKGROUP
 from tierce_gpu_spirv.dialects import spirv
 from tierce_gpu_spirv.dialects.spirv.types import length, part
-from tierce_gpu_spirv.transforms.to_llvm.converter import Converter, convert_type, extent_of, offset_of, rule, stride_of
+from tierce_gpu_spirv.transforms.to_llvm.built_ins import read_built_in
+from tierce_gpu_spirv.transforms.to_llvm.converter import Converter, rule
+from tierce_gpu_spirv.transforms.to_llvm.types import convert_type, extent_of, offset_of, stride_of
 from tierce_llvm.dialects import llvm
-
-_QUERIES = {
-    "LocalInvocationId": primitives.LOCAL_ID, "WorkgroupId": primitives.GROUP_ID,
-    "WorkgroupSize": primitives.GROUP_SIZE, "NumWorkgroups": primitives.GROUP_COUNT,
-    "SubgroupLocalInvocationId": primitives.LANE, "SubgroupId": primitives.SUBGROUP_ID,
-    "SubgroupSize": primitives.SUBGROUP_SIZE, "NumSubgroups": primitives.SUBGROUP_COUNT,
-}  # fmt: skip
 
 
 def _scalars(value: Any) -> list[Any]:
@@ -94,7 +88,7 @@ def _storage(type: Any) -> Any:
     return converted if llvm.size_of(converted) == extent_of(type) else llvm.ArrayType(extent_of(type), ir.i8)
 
 
-def define_global(c: Converter, name: str, type: Any, value: ir.Attribute | None, linkage: str) -> llvm.Global:
+def _define_global(c: Converter, name: str, type: Any, value: ir.Attribute | None, linkage: str) -> llvm.Global:
     if value is not None:
         if not _is_packed(type):
             raise Error(f"starts with a value of type '{type}', but only arrays of numbers without gaps may")
@@ -111,27 +105,9 @@ def _global(c: Converter, op: spirv.GlobalVariable) -> None:
     if not op.built_in:
         is_own = op.initializer or op.type.storage_class in ("Workgroup", "Private")
         value = _default(c, op.initializer) if op.initializer else None
-        variable = define_global(c, op.sym_name, op.type.pointee, value, "private" if is_own else "external")
+        variable = _define_global(c, op.sym_name, op.type.pointee, value, "private" if is_own else "external")
         if op.type.storage_class == "Workgroup":
             variable.addr_space = WORKGROUP
-
-
-def _built_in(c: Converter, name: str, type: Any) -> ir.Value:
-    def along(name: str, axis: int) -> ir.Value:
-        if name != "GlobalInvocationId":
-            return c.query(_QUERIES[name], ir.element_type(type), axis)
-        start = c(llvm.Mul, along("WorkgroupId", axis), along("WorkgroupSize", axis))
-        return c(llvm.Add, start, along("LocalInvocationId", axis))
-
-    if name == "LocalInvocationIndex":
-        index = along("LocalInvocationId", 2)
-        for axis in 1, 0:
-            index = c(llvm.Add, c(llvm.Mul, index, along("WorkgroupSize", axis)), along("LocalInvocationId", axis))
-        return index
-    has_axes = name == "GlobalInvocationId" or _QUERIES.get(name) in primitives.AXIS_QUERIES
-    if not (has_axes or name in _QUERIES) or length(type) != 1 + 2 * has_axes:
-        raise Error(f"reads the built-in {name} as '{type}', which a grid on the CPU lacks")
-    return c.join([along(name, axis) for axis in range(3)]) if has_axes else c.query(_QUERIES[name], type)
 
 
 def _allocate(c: Converter, type: Any) -> ir.Value:
@@ -144,7 +120,7 @@ def _address(c: Converter, op: Any) -> ir.Value:
     variable = c.sources[op.symbol]
     if variable.built_in:
         pointer = _allocate(c, variable.type.pointee)
-        c.store(_built_in(c, variable.built_in, convert_type(variable.type.pointee)), pointer)
+        c.store(read_built_in(c, variable.built_in, convert_type(variable.type.pointee)), pointer)
         return pointer
     if variable.type.storage_class != "Workgroup":
         return c.put(llvm.AddressOf(op.symbol))
@@ -156,7 +132,7 @@ def _variable(c: Converter, op: Any, *initial: ir.Value) -> ir.Value:
     type = op.result.type.pointee
     if _is_table(op):
         name = fresh_name(c.target, "table")
-        define_global(c, name, type, op.initializer.owner.value, "private").constant = True
+        _define_global(c, name, type, op.initializer.owner.value, "private").constant = True
         return c.put(llvm.AddressOf(name))
     pointer = _allocate(c, type)
     for value in initial:
@@ -183,8 +159,9 @@ def _chain(c: Converter, op: Any, pointer: ir.Value, *indices: ir.Value) -> ir.V
 
 def _parts(c: Converter, pointer: ir.Value, type: Any) -> list[tuple[ir.Value, Any]]:
     """Where the members of an array or a struct lie, if it is one."""
-    is_whole = isinstance(type, spirv.ArrayType | spirv.MatrixType | spirv.StructType)
-    return [_step(c, pointer, type, c.constant(position)) for position in range((length(type) or 0) * is_whole)]
+    if not isinstance(type, spirv.ArrayType | spirv.MatrixType | spirv.StructType):
+        return []
+    return [_step(c, pointer, type, c.constant(position)) for position in range(length(type) or 0)]
 
 
 def _alignment(type: ir.Type) -> int:
@@ -204,9 +181,21 @@ def _write(c: Converter, value: ir.Value, pointer: ir.Value, type: Any, volatile
         c.b.insert(llvm.Store(value, pointer, _alignment(type), volatile))
 
 
-rule("Load")(lambda c, op, pointer: _read(c, pointer, op.result.type, "Volatile" in (op.memory_access or ())))
-rule("Store")(lambda c, op, to, value: _write(c, value, to, op.value.type, "Volatile" in (op.memory_access or ())))
-rule("CopyMemory")(lambda c, op, to, source: _write(c, _read(c, source, type := op.source.type.pointee), to, type))
+def _is_volatile(access: frozenset[str] | None) -> bool:
+    return "Volatile" in (access or ())
+
+
+rule("Load")(lambda c, op, pointer: _read(c, pointer, op.result.type, _is_volatile(op.memory_access)))
+rule("Store")(lambda c, op, to, value: _write(c, value, to, op.value.type, _is_volatile(op.memory_access)))
+
+
+@rule("CopyMemory")
+def _copy(c: Converter, op: Any, target: ir.Value, source: ir.Value) -> None:
+    """One access operand is that of both pointers."""
+    type, access = op.source.type.pointee, op.memory_access
+    source_access = access if op.source_memory_access is None else op.source_memory_access
+    _write(c, _read(c, source, type, _is_volatile(source_access)), target, type, _is_volatile(access))
+
 
 _UPDATES = {
     "AtomicAnd": "_and", "AtomicOr": "_or", "AtomicXor": "_xor", "AtomicIAdd": "add", "AtomicISub": "sub",

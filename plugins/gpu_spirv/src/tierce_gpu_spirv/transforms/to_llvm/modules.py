@@ -12,7 +12,8 @@ from tierce.ir.dominance import reverse_post_order
 from tierce.rewrite import Builder
 from tierce_gpu_spirv.dialects import spirv
 from tierce_gpu_spirv.transforms.to_llvm import arithmetic, groups, memory  # noqa: F401
-from tierce_gpu_spirv.transforms.to_llvm.converter import Converter, convert_type, rule
+from tierce_gpu_spirv.transforms.to_llvm.converter import Converter, rule
+from tierce_gpu_spirv.transforms.to_llvm.types import convert_type
 from tierce_llvm.dialects import llvm
 
 

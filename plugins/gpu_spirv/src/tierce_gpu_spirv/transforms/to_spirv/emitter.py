@@ -5,6 +5,7 @@ A scalar or vector becomes a list of pieces: SPIR-V scalars, or vectors of at mo
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -12,16 +13,20 @@ from tierce import ir
 from tierce.diagnostics import Error
 from tierce.interfaces import Interface
 from tierce.ir.symbols import fresh_name
-from tierce.rewrite import Builder
+from tierce.rewrite import Builder, constant_int
 from tierce_gpu.dialects import gpu
 from tierce_gpu_spirv.dialects import spirv
-from tierce_gpu_spirv.dialects.spirv.types import component, length
+from tierce_gpu_spirv.dialects.spirv.types import Float, component, length
 
 Pieces = list[ir.Value]
 Number = ir.Value | int
 
 ToSPIRV = Interface[Callable[[Any, "Emitter"], Any]]("to-spirv")
 """`fn(op, e)` emits what an op does. It gives the lowered form of its result, a tuple of them for several, or None."""
+
+_MATRIX_USES = {"AOp": "MatrixA", "BOp": "MatrixB", "COp": "MatrixAcc"}
+_CASES_IN_A_CHAIN = 8
+"""A longer switch is halved, as drivers limit how deeply selections nest: lavapipe, silently, to 80."""
 
 
 class Buffer(NamedTuple):
@@ -40,11 +45,10 @@ class View(NamedTuple):
     strides: Sequence[Number]
 
 
-def known(value: Number) -> int | None:
-    if isinstance(value, int):
-        return value
-    owner = value.owner
-    return owner.value.value if isinstance(owner, spirv.Constant) and isinstance(owner.value, ir.IntegerAttr) else None
+def is_held_as_bits(type: ir.Type) -> bool:
+    """Whether it is, or has elements of, a float that SPIR-V lacks. No instruction may compute with one."""
+    element = ir.element_type(type)
+    return isinstance(element, ir.FloatType) and not Float[element]
 
 
 class Emitter:
@@ -102,11 +106,11 @@ class Emitter:
 
     # Types.
 
-    def scalar(self, type: Any) -> ir.Type:
+    def scalar(self, type: ir.Type) -> ir.Type:
         if type is ir.index:
             return self.index
-        if type in (ir.i1, ir.f16, ir.f32, ir.f64):
-            return type  # type: ignore[no-any-return]
+        if type is ir.i1 or Float[type]:
+            return type
         if isinstance(type, ir.IntegerType | ir.FloatType) and type.width in (8, 16, 32, 64):
             return ir.IntegerType(type.width)  # other floats are only ever moved, so their bits will do
         if isinstance(type, ir.MemRefType):
@@ -116,10 +120,8 @@ class Emitter:
     def types(self, type: ir.Type) -> list[ir.Type]:
         """The types of the pieces."""
         if isinstance(type, gpu.MMAMatrixType):
-            use = {"AOp": "MatrixA", "BOp": "MatrixB", "COp": "MatrixAcc"}[type.role]
-            return [
-                spirv.CooperativeMatrixType(type.shape[0], type.shape[1], self.scalar(type.element), "Subgroup", use)
-            ]
+            (rows, columns), use = type.shape, _MATRIX_USES[type.role]
+            return [spirv.CooperativeMatrixType(rows, columns, self.scalar(type.element), "Subgroup", use)]
         if not isinstance(type, ir.VectorType) or type.scalable:
             return [self.scalar(type)]
         row, element = (type.shape or (1,))[-1], self.scalar(type.element)
@@ -141,31 +143,46 @@ class Emitter:
             self.constants[key] = self.at_entry(spirv.Constant(value, type))
         return self.constants[key]
 
+    def scalar_attribute(self, value: Any) -> Any:
+        """A number in the type that stands for its own."""
+        type = self.scalar(value.type)
+        if value.type is ir.index and not -(1 << ir.bit_width(type) - 1) <= value.value < 1 << ir.bit_width(type):
+            raise Error(f"has the index {value.value}, which does not fit the target's {type}")
+        return value if type is value.type else ir.IntegerAttr.of(getattr(value, "bits", value.value), type)
+
     def position(self, number: Number) -> ir.Value:
         return self.constant(number, self.index) if isinstance(number, int) else number
 
     def __call__(self, name: str, *arguments: Any, **named: Any) -> ir.Value:
-        like = next((each.type for each in arguments[name == "Select" :] if isinstance(each, ir.TypedValue)), None)
+        """The result of a new op. The value of one that has none must not be used."""
+        typed = arguments[1:] if name == "Select" else arguments
+        like = next((each.type for each in typed if isinstance(each, ir.TypedValue)), None)
         values = [self.constant(each, like) if isinstance(each, int | float) else each for each in arguments]
         op = self.b.insert(spirv.OPS[name](*values, **named))
         if name in ("FAdd", "FSub", "FMul", "FDiv") and not self.is_kernel:
             op.attributes["no_contraction"] = ir.unit  # else Vulkan's drivers reassociate, and assume no NaN
-        key = "memory_operand" if "Matrix" in name else "memory_access"
         is_shared = name.endswith(("Load", "Store")) and values[0].type.storage_class in ("Workgroup", "StorageBuffer")
         if is_shared and self.module.memory_model == "Vulkan":  # else barriers would not order the access
-            setattr(op, key, frozenset(["NonPrivatePointer"]))
+            setattr(op, "memory_operand" if "Matrix" in name else "memory_access", frozenset(["NonPrivatePointer"]))
         return op.results[0] if op.results else None  # type: ignore[return-value]
 
     def extended(self, shader: str, kernel: str, *arguments: Any) -> ir.Value:
+        """An instruction of GLSL's set or of OpenCL's, whichever the target has."""
         return self(f"CL.{kernel}" if self.is_kernel else f"GL.{shader}", *arguments)
 
     def add(self, x: Number, y: Number) -> Number:
-        a, b = known(x), known(y)
-        return a + b if a is not None and b is not None else y if a == 0 else x if b == 0 else self("IAdd", x, y)
+        return self._folded("IAdd", operator.add, 0, x, y)
 
     def multiply(self, x: Number, y: Number) -> Number:
-        a, b = known(x), known(y)
-        return a * b if a is not None and b is not None else y if a == 1 else x if b == 1 else self("IMul", x, y)
+        return self._folded("IMul", operator.mul, 1, x, y)
+
+    def _folded(self, name: str, fold: Callable[[int, int], int], neutral: int, x: Number, y: Number) -> Number:
+        left, right = constant_int(x), constant_int(y)
+        if left is not None and right is not None:
+            return fold(left, right)
+        if left == neutral:
+            return y
+        return x if right == neutral else self(name, x, y)
 
     def resize(self, value: ir.Value, element: Any, signed: bool = False) -> ir.Value:
         """Integers or truth values at another width."""
@@ -244,6 +261,36 @@ class Emitter:
             self.b.insert(spirv.BranchConditional(condition, [], [], None, then, otherwise if no else merge))
         blocks = [header, then, otherwise, merge] if no else [header, then, merge]
         return self._close(spirv.Selection, blocks, [merge.add_argument(value.type) for value in values])
+
+    def switch(
+        self, selector: ir.Value, cases: Sequence[tuple[int, Callable[[], Pieces]]], default: Callable[[], Pieces]
+    ) -> Pieces:
+        """Emit selections between what the cases' functions emit, and give their results."""
+        if len(cases) > _CASES_IN_A_CHAIN:
+            return self._search(selector, cases, default)
+        if not cases:
+            return default()
+        (number, arm), *others = cases
+        matches = self("LogicalEqual" if selector.type is ir.i1 else "IEqual", selector, number)
+        return self.choose(matches, arm, lambda: self.switch(selector, others, default))
+
+    def _search(
+        self, selector: ir.Value, cases: Sequence[tuple[int, Callable[[], Pieces]]], default: Callable[[], Pieces]
+    ) -> Pieces:
+        """Find the position of the case without branching, and then branch on that by halves."""
+        arms, position = [*(arm for _, arm in cases), default], self.constant(len(cases), ir.i32)
+        for index, (number, _) in enumerate(cases):
+            position = self("Select", self("IEqual", selector, number), index, position)
+
+        def among(start: int, end: int) -> Pieces:
+            if end - start == 1:
+                return arms[start]()
+            middle = (start + end) // 2
+            return self.choose(
+                self("ULessThan", position, middle), lambda: among(start, middle), lambda: among(middle, end)
+            )
+
+        return among(0, len(arms))
 
     def repeat(
         self, inits: Pieces, test: Callable[[Pieces], Pieces], step: Callable[[Pieces], Pieces] = list

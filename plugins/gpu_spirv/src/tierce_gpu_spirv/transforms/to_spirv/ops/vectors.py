@@ -3,25 +3,22 @@
 from __future__ import annotations
 
 import math
+import operator
+from collections.abc import Callable
 from functools import reduce
 from itertools import product
 from typing import Any
 
 from tierce import ir
-from tierce_gpu_spirv.transforms.to_spirv.arithmetic import apply
-from tierce_gpu_spirv.transforms.to_spirv.emitter import Emitter, Number, Pieces, ToSPIRV, known
-from tierce_gpu_spirv.transforms.to_spirv.memory import load, locate, store
+from tierce.rewrite import constant_int
+from tierce_gpu_spirv.transforms.to_spirv.buffers import load, locate, store
+from tierce_gpu_spirv.transforms.to_spirv.emitter import Emitter, Number, Pieces, ToSPIRV
+from tierce_gpu_spirv.transforms.to_spirv.formulas import combine
 from tierce_vector.dialects import vector
 
 
-def combine(e: Emitter, kind: str, x: ir.Value, y: ir.Value) -> Any:
-    """One step of a reduction of this kind."""
-    if kind in ("add", "mul", "and", "or", "xor"):
-        kind += "f" if isinstance(ir.element_type(x.type), ir.FloatType) else "i"
-    return apply(e, kind, x, y)
-
-
-def _by_lanes(kind: type[ir.Operation], lanes: Any) -> None:
+def _by_lanes(kind: type[ir.Operation], lanes: Callable[[Any, Emitter], Pieces]) -> None:
+    """Lower an op with a function that gives each element of its result."""
     ToSPIRV.register(kind)(lambda op, e: e.pieces(lanes(op, e), op.result.type))
 
 
@@ -47,7 +44,7 @@ def _bitcast(op: vector.BitCast, e: Emitter) -> Pieces:
 
 def _constant_mask(op: vector.ConstantMask, e: Emitter) -> Pieces:
     positions = product(*map(range, op.result.type.shape or (1,)))
-    return [e.constant(all(map(int.__lt__, position, op.mask_dim_sizes)), ir.i1) for position in positions]
+    return [e.constant(all(map(operator.lt, position, op.mask_dim_sizes)), ir.i1) for position in positions]
 
 
 _by_lanes(vector.Broadcast, lambda op, e: (lanes := e.lanes(e[op.source])) * (op.result.type.size // len(lanes)))
@@ -59,9 +56,6 @@ _by_lanes(vector.ConstantMask, _constant_mask)
 _by_lanes(vector.Shuffle, _shuffle)
 _by_lanes(vector.BitCast, _bitcast)
 ToSPIRV.register(vector.ToElements)(lambda op, e: tuple([lane] for lane in e.lanes(e[op.source])))
-ToSPIRV.register(vector.FMA)(
-    lambda op, e: [apply(e, "fma", *x) for x in zip(*[e[v] for v in op.operands], strict=True)]
-)
 ToSPIRV.register(vector.Load)(
     lambda op, e: load(e, *locate(e, op.base, op.indices), e.types(op.result.type), op.alignment)
 )
@@ -87,7 +81,7 @@ def _parts(op: Any, e: Emitter, whole: ir.Value) -> tuple[list[Pieces], Number]:
 @ToSPIRV.register(vector.Extract)
 def _extract(op: vector.Extract, e: Emitter) -> Pieces:
     parts, position = _parts(op, e, op.source)
-    if (fixed := known(position)) is not None:
+    if (fixed := constant_int(position)) is not None:
         return parts[fixed % len(parts)]  # any value will do for poison
     found = parts[0]
     for number, part in enumerate(parts[1:], 1):
@@ -99,11 +93,11 @@ def _extract(op: vector.Extract, e: Emitter) -> Pieces:
 def _insert(op: vector.Insert, e: Emitter) -> Pieces:
     parts, position = _parts(op, e, op.dest)
     for number, part in enumerate(parts):
-        if known(position) is None:
+        if constant_int(position) is None:
             parts[number] = [
                 e.select(e("IEqual", position, number), *pair) for pair in zip(e[op.value], part, strict=True)
             ]
-        elif known(position) == number:
+        elif constant_int(position) == number:
             parts[number] = e[op.value]
     items = [item for part in parts for item in part]
     return items if len(op.static_position) < op.dest.type.rank else e.pieces(items, op.dest.type)
@@ -113,15 +107,13 @@ def _insert(op: vector.Insert, e: Emitter) -> Pieces:
     vector.MaskedLoad, vector.Gather, vector.ExpandLoad, vector.MaskedStore, vector.Scatter, vector.CompressStore
 )
 def _masked(op: Any, e: Emitter) -> Pieces | None:
-    scattered, packed = (
-        isinstance(op, vector.Gather | vector.Scatter),
-        isinstance(op, vector.ExpandLoad | vector.CompressStore),
-    )
+    scattered = isinstance(op, vector.Gather | vector.Scatter)
+    packed = isinstance(op, vector.ExpandLoad | vector.CompressStore)
     buffer, start = locate(e, op.base, op.offsets if scattered else op.indices)
     masks, lanes = e.lanes(e[op.mask]), e.lanes(e[op.pass_thru if op.results else op.value])
-    steps: list[Number] = (
-        [e.resize(lane, e.index, signed=True) for lane in e.lanes(e[op.indices])] if scattered else [0]
-    )
+    steps: list[Number] = [0]
+    if scattered:
+        steps = [e.resize(lane, e.index, signed=True) for lane in e.lanes(e[op.indices])]
     while len(steps) < len(masks):
         steps.append(e.add(steps[-1], e.resize(masks[len(steps) - 1], e.index) if packed else 1))
 
