@@ -66,6 +66,24 @@ ONE_OFF = {
       %f = tensor.bitcast %a : tensor<4x4xi32> to tensor<4x4xf32>
       %s = tensor.reshape %f(%shape) : (tensor<4x4xf32>, tensor<2xi64>) -> tensor<4x4xf32>
       %r = tensor.bitcast %s : tensor<4x4xf32> to tensor<4x4xi32>""",
+    "reshape of a slice whose rank was cast away": """
+      %shape = arith.constant dense<2> : tensor<2xi64>
+      %column = tensor.extract_slice %a[0, 1] [4, 1] [1, 1] : tensor<4x4xi32> to tensor<4xi32>
+      %unranked = tensor.cast %column : tensor<4xi32> to tensor<*xi32>
+      %s = tensor.reshape %unranked(%shape) : (tensor<*xi32>, tensor<2xi64>) -> tensor<2x2xi32>
+      %r = tensor.insert_slice %s into %a[0, 2] [2, 2] [1, 1] : tensor<2x2xi32> into tensor<4x4xi32>""",
+    "lanes that run across the rows of a slice": """
+      %z = arith.constant 0 : index
+      %from = arith.constant dense<[3, 2, 1, 0]> : vector<4xi32>
+      %to = arith.constant dense<[1, 2, 3, 0]> : vector<4xi32>
+      %all = vector.constant_mask [4] : vector<4xi1>
+      %b = tensor.insert %x into %a[%z, %z] : tensor<4x4xi32>
+      %s = tensor.extract_slice %b[0, 0] [2, 2] [1, 1] : tensor<4x4xi32> to tensor<2x2xi32>
+      %g = vector.gather %s[%z, %z][%from], %all, %from
+          : tensor<2x2xi32>, vector<4xi32>, vector<4xi1>, vector<4xi32> into vector<4xi32>
+      %t = vector.scatter %s[%z, %z][%to], %all, %g
+          : tensor<2x2xi32>, vector<4xi32>, vector<4xi1>, vector<4xi32> -> tensor<2x2xi32>
+      %r = tensor.insert_slice %t into %b[0, 0] [2, 2] [1, 1] : tensor<2x2xi32> into tensor<4x4xi32>""",
     "init that shows through": """
       %r = linalg.generic {indexing_maps = [affine_map<(i) -> (i, i)>], iterator_types = ["parallel"]}
           outs(%a : tensor<4x4xi32>) { ^bb0(%old: i32): linalg.yield %x : i32 } -> tensor<4x4xi32>""",

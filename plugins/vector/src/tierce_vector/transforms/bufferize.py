@@ -21,16 +21,23 @@ def _reads(op: ir.Operation, position: int, liveness: Liveness) -> bool:
     return not (covers and all(constant_int(index) == 0 for index in op.indices))
 
 
-@rule(vector.TransferRead, vector.TransferWrite, vector.Gather, vector.Scatter, reads=_reads)
+@rule(vector.Transfer, vector.Gather, vector.Scatter, reads=_reads)
 def _access(op: ir.Operation, state: State) -> None:
-    state.retarget(op)
+    # The lanes of these may run on from one row of a tensor into the next, as they can only in a contiguous memref.
+    crosses_rows = isinstance(op, vector.Gather | vector.Scatter) and is_tensor(op.base) and op.base.type.rank > 1
+    if crosses_rows and isinstance(op, vector.Gather):
+        op.base = state.contiguous(state.read(op.base)).memref
+    elif crosses_rows:
+        state.retarget(op, {0: state.contiguous(state.write(op, 0))})
+    else:
+        state.retarget(op)
 
 
 @rule(vector.Mask)
 def _mask(op: vector.Mask, state: State) -> None:
     # The region may hold only the masked op, so any allocation or copy goes before it.
     if masked := op.masked_op:
-        state.retarget(masked)
+        _access(masked, state)
     tensors = list(filter(is_tensor, op.results))
     for result in tensors:
         state.bind(result, state.read(op.body.block.terminator.operands[result.index]))

@@ -183,6 +183,13 @@ class State:
             raise self._error(f"needs a buffer of type '{type}', which no allocation has")
         return Buffer(memref.cast(self.b, buffer.memref, type), buffer.places)
 
+    def contiguous(self, buffer: Buffer) -> Buffer:
+        """A buffer with the identity layout, copied if it may have another. One of unknown rank is taken to have it."""
+        if isinstance(buffer.memref.type, ir.UnrankedMemRefType):
+            buffer = Buffer(memref.without_cast(buffer.memref, unranked=True), buffer.places)
+        type = buffer.memref.type
+        return self.conform(buffer, type.with_layout(None)) if isinstance(type, ir.MemRefType) else buffer
+
     def merge(self, value: ir.Value, choices: Sequence[Buffer]) -> Buffer:
         """The buffer of a memref that is one of several."""
         if all(choice.is_same(choices[0]) for choice in choices):

@@ -126,7 +126,7 @@ def _expand(op: tensor.ExpandShape, state: State) -> None:
 
 @rule(tensor.Reshape)
 def _reshape(op: tensor.Reshape, state: State) -> None:
-    source = state.conform(state.pass_on(op.source), memory.buffer_type(op.source.type))
-    shape = state.conform(state.read(op.shape), memory.buffer_type(op.shape.type))
+    source = state.contiguous(state.pass_on(op.source))
+    shape = state.contiguous(state.read(op.shape))
     view = state.b.insert(memref.Reshape(source.memref, shape.memref, memory.buffer_type(op.result.type)))
     state.replace(op, source.reshaped(view.result))
