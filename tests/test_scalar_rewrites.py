@@ -181,3 +181,49 @@ def test_extended_arithmetic(name):
             %all = arith.constant dense<{I4.tolist()}> : <i4>
             {used} = arith.{name} {left}, %a : <i4>{", <i1>" * (high == "i1")}"""
         check("i4", "i4" if used.startswith("%r") else high, body, I4)
+
+
+def constant_floats(numbers):
+    return f"arith.constant dense<[{', '.join(ir.FloatAttr.of(float(each), ir.f32).literal() for each in numbers)}]>"
+
+
+@pytest.mark.parametrize(
+    ("operation", "result"),
+    [
+        ("arith.negf %a : <f32>", "f32"), ("math.clampf %a to [%low, %high] : <f32>", "f32"),
+        ("math.fma %a, %a, %high : <f32>", "f32"), ("math.roundeven %a : <f32>", "f32"), ("math.isnormal %a : <f32>", "i1"),
+        ("arith.fptosi %a : <f32> to <i8>", "i8"), ("arith.bitcast %a : <f32> to <i32>", "i32"),
+        ("math.ipowi %n, %n : <i8>", "i8"), ("math.cttz %n : <i8>", "i8"), ("arith.uitofp %n : <i8> to <f32>", "f32"),
+        ("arith.extf %narrow : <f16> to <f32>", "f32"),
+    ],
+)  # fmt: skip
+def test_ops_on_constants_fold(operation, result):
+    numbers = np.array([0.0, -0.0, 1e-45, 0.1, -2.5, 100.3], np.float32)
+    body = f"""%a = {constant_floats(numbers)} : <f32>
+        %low = arith.constant dense<-1.0> : <f32>
+        %high = arith.constant dense<3.0> : <f32>
+        %n = arith.constant dense<[0, 1, -1, -3, 4, 7]> : <i8>
+        %narrow = arith.truncf %a : <f32> to <f16>
+        %r = {operation}"""
+    module = check("f32", result, body, numbers)
+    assert {op.name for op in module.walk()[2:]} == {"arith.constant", "func.return"}
+
+
+@pytest.mark.parametrize(
+    "choice",
+    [
+        "%r = arith.select %not, %x, %a",
+        "%t = arith.select %c, %x, %a : <i1>, <i4> %r = arith.select %c, %t, %b",
+        "%t = arith.select %c, %x, %a : <i1>, <i4> %r = arith.select %c, %b, %t",
+        "%same = arith.cmpi ne, %x, %a : <i4> %r = arith.select %same, %x, %a",
+    ],
+)
+def test_selects(choice):
+    body = f"""%a = arith.constant dense<3> : <i4>
+        %b = arith.constant dense<-5> : <i4>
+        %true = arith.constant dense<true> : <i1>
+        %c = arith.trunci %x : <i4> to <i1>
+        %not = arith.xori %c, %true : <i1>
+        {choice} : <i1>, <i4>"""
+    module = check("i4", "i4", body, I4)
+    assert len(module.walk(arith.Select)) <= 1 and not module.walk(arith.XOrI)

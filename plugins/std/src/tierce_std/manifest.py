@@ -14,73 +14,49 @@ _DIALECTS = {
     "ub": "Poison values and unreachable code",
 }
 
-# By module under `tierce_std.transforms`: each pass's name, summary and function.
-_PASSES = {
-    "affine.coalescing": [("affine-loop-coalescing", "Make one affine loop of a perfect nest", "coalesce_loops")],
-    "affine.fusion": [("affine-loop-fusion", "Merge affine loops that share a range and a buffer", "fuse_loops")],
-    "affine.invariants": [("affine-loop-invariant-code-motion", "Hoist invariant ops and loads", "hoist_invariants")],
-    "affine.lowering": [
-        ("affine-expand-index-ops", "Turn (de)linearize_index into arith ops", "expand_index_ops"),
-        (
-            "affine-expand-index-ops-as-affine",
-            "Turn (de)linearize_index into affine.apply",
-            "expand_index_ops_as_affine",
-        ),
-        ("lower-affine", "Lower affine ops to arith, scf and memref", "lower_affine"),
-    ],
-    "affine.normalization": [("affine-loop-normalize", "Make affine loops count from 0 by 1", "normalize_loops")],
-    "affine.parallelization": [
-        ("affine-parallelize", "Turn independent affine.for into affine.parallel", "parallelize")
-    ],
-    "affine.scalar_replacement": [("affine-scalrep", "Forward affine stores to loads", "replace_scalars")],
-    "affine.tiling": [("affine-loop-tile", "Tile perfect nests of affine loops", "tile_loops")],
-    "affine.unrolling": [
-        ("affine-loop-unroll", "Unroll affine loops", "unroll_loops"),
-        ("affine-loop-unroll-jam", "Unroll outer affine loops into the inner ones", "unroll_and_jam_loops"),
-    ],
-    "approximation.expansion": [
-        (
-            "math-polynomial-approximation",
-            "Expand math functions into vector arithmetic, within 4 ULP",
-            "approximate_math",
-        )
-    ],
-    "arith.fma": [("math-uplift-to-fma", "Fuse arith products and sums into math.fma", "uplift_to_fma")],
-    "checks": [
-        (
-            "generate-runtime-verification",
-            "Check at run time what cannot be proven safe",
-            "generate_runtime_verification",
-        )
-    ],
-    "expand": [("arith-expand", "Expand the divisions and float conversions that LLVM lacks", "expand_arith")],
-    "func.duplicates": [
-        ("duplicate-function-elimination", "Keep one of each equal func.func", "eliminate_duplicate_functions")
-    ],
-    "loops": [("scf-for-loop-peeling", "Split the partial last step off loops", "peel_loops")],
-    "memref.aliases": [
-        ("fold-memref-alias-ops", "Make accesses address the memref under their views", "fold_memref_alias_ops")
-    ],
-    "memref.dma": [("memref-expand-dma", "Turn memref and affine DMA transfers into loops", "expand_dma")],
-    "memref.expansion": [
-        ("expand-strided-metadata", "Turn views into reinterpret_cast and arithmetic", "expand_strided_metadata"),
-        ("memref-expand", "Turn memref.reshape into reinterpret_cast", "memref_expand"),
-    ],
-    "memref.normalization": [
-        ("normalize-memrefs", "Move memref layout maps into affine accesses", "normalize_memrefs")
-    ],
-    "memref.promotion": [("mem2reg", "Turn memref and llvm stack slots into values", "promote_slots")],
-    "memref.realloc": [("expand-realloc", "Turn memref.realloc into an allocation and a copy", "expand_realloc")],
-    "sccp": [("sccp", "Propagate constants through branches, loops and calls", "propagate_constants")],
-    "scf.tiling": [("scf-parallel-loop-tiling", "Tile the innermost scf.parallel loops", "tile_parallel_loops")],
-    "scf.to_while": [("scf-for-to-while", "Turn scf.for into scf.while", "convert_for_to_while")],
-    "scf_to_cf": [("convert-scf-to-cf", "Lower structured loops and conditionals to branches", "convert_scf_to_cf")],
-    "sequentialize": [
-        ("scf-forall-to-for", "Turn scf.forall into nested scf.for", "convert_forall_to_for"),
-        ("scf-forall-to-parallel", "Turn scf.forall into scf.parallel", "convert_forall_to_parallel"),
-        ("scf-parallel-for-to-nested-fors", "Turn scf.parallel into nested scf.for", "convert_parallel_to_for"),
-    ],
-}
+# A pass's name, its summary, and its path under `tierce_std.transforms`.
+_PASSES = [
+    ("affine-expand-index-ops", "Turn (de)linearize_index into arith ops", "affine.lowering:expand_index_ops"),
+    ("affine-expand-index-ops-as-affine", "Turn (de)linearize_index into affine.apply",
+     "affine.lowering:expand_index_ops_as_affine"),
+    ("affine-loop-coalescing", "Make one affine loop of a perfect nest", "affine.coalescing:coalesce_loops"),
+    ("affine-loop-fusion", "Merge affine loops that share a range and a buffer", "affine.fusion:fuse_loops"),
+    ("affine-loop-invariant-code-motion", "Hoist invariant ops and loads", "affine.invariants:hoist_invariants"),
+    ("affine-loop-normalize", "Make affine loops count from 0 by 1", "affine.normalization:normalize_loops"),
+    ("affine-loop-tile", "Tile perfect nests of affine loops", "affine.tiling:tile_loops"),
+    ("affine-loop-unroll", "Unroll affine loops", "affine.unrolling:unroll_loops"),
+    ("affine-loop-unroll-jam", "Unroll outer affine loops into the inner ones",
+     "affine.unrolling:unroll_and_jam_loops"),
+    ("affine-parallelize", "Turn independent affine.for into affine.parallel", "affine.parallelization:parallelize"),
+    ("affine-scalrep", "Forward affine stores to loads", "affine.scalar_replacement:replace_scalars"),
+    ("arith-expand", "Expand the divisions and float conversions that LLVM lacks", "expand:expand_arith"),
+    ("convert-scf-to-cf", "Lower structured loops and conditionals to branches", "scf_to_cf:convert_scf_to_cf"),
+    ("duplicate-function-elimination", "Keep one of each equal func.func",
+     "func.duplicates:eliminate_duplicate_functions"),
+    ("expand-realloc", "Turn memref.realloc into an allocation and a copy", "memref.realloc:expand_realloc"),
+    ("expand-strided-metadata", "Turn views into reinterpret_cast and arithmetic",
+     "memref.expansion:expand_strided_metadata"),
+    ("fold-memref-alias-ops", "Make accesses address the memref under their views",
+     "memref.aliases:fold_memref_alias_ops"),
+    ("generate-runtime-verification", "Check at run time what cannot be proven safe",
+     "checks:generate_runtime_verification"),
+    ("lower-affine", "Lower affine ops to arith, scf and memref", "affine.lowering:lower_affine"),
+    ("math-polynomial-approximation", "Expand math functions into vector arithmetic, within 4 ULP",
+     "approximation.expansion:approximate_math"),
+    ("math-uplift-to-fma", "Fuse arith products and sums into math.fma", "arith.fma:uplift_to_fma"),
+    ("mem2reg", "Turn memref and llvm stack slots into values", "memref.promotion:promote_slots"),
+    ("memref-expand", "Turn memref.reshape into reinterpret_cast", "memref.expansion:memref_expand"),
+    ("memref-expand-dma", "Turn memref and affine DMA transfers into loops", "memref.dma:expand_dma"),
+    ("normalize-memrefs", "Move memref layout maps into affine accesses", "memref.normalization:normalize_memrefs"),
+    ("sccp", "Propagate constants through branches, loops and calls", "sccp:propagate_constants"),
+    ("scf-for-loop-peeling", "Split the partial last step off loops", "loops:peel_loops"),
+    ("scf-for-to-while", "Turn scf.for into scf.while", "scf.to_while:convert_for_to_while"),
+    ("scf-forall-to-for", "Turn scf.forall into nested scf.for", "sequentialize:convert_forall_to_for"),
+    ("scf-forall-to-parallel", "Turn scf.forall into scf.parallel", "sequentialize:convert_forall_to_parallel"),
+    ("scf-parallel-for-to-nested-fors", "Turn scf.parallel into nested scf.for",
+     "sequentialize:convert_parallel_to_for"),
+    ("scf-parallel-loop-tiling", "Tile the innermost scf.parallel loops", "scf.tiling:tile_parallel_loops"),
+]  # fmt: skip
 
 _PARTS_OF_CANONICALIZE = (
     "affine-simplify-min-max",
@@ -126,11 +102,7 @@ def tierce_dialects() -> list[Entry]:
 
 @hookimpl
 def tierce_passes() -> list[Entry]:
-    return [
-        Entry(name, summary, f"tierce_std.transforms.{module}:{function}")
-        for module, passes in _PASSES.items()
-        for name, summary, function in passes
-    ]
+    return [Entry(name, summary, f"tierce_std.transforms.{path}") for name, summary, path in _PASSES]
 
 
 @hookimpl

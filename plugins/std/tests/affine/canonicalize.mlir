@@ -69,6 +69,31 @@ func.func @negative_digits() -> (index, index) {
   return %0#0, %0#1 : index, index
 }
 
+// CHECK-LABEL: @digits_and_back
+// CHECK-NEXT: return %arg0, %arg0, %arg1
+func.func @digits_and_back(%a: index, %b: index) -> (index, index, index) {
+  %c5 = arith.constant 5 : index
+  %0:2 = affine.delinearize_index %a into (%c5) : index, index
+  %1 = affine.linearize_index [%0#0, %0#1] by (5) : index
+  %2 = affine.linearize_index disjoint [%a, %b] by (3, 5) : index
+  %3:2 = affine.delinearize_index %2 into (3, 5) : index, index
+  return %1, %3#0, %3#1 : index, index, index
+}
+
+// CHECK-LABEL: @constants_reach_bounds_and_sets
+// CHECK-NEXT: affine.parallel (%[[I:.*]]) = (0) to (8)
+// CHECK-NEXT: affine.if affine_set<(d0) : (d0 - 3 >= 0)>(%[[I]])
+func.func @constants_reach_bounds_and_sets() {
+  %c3 = arith.constant 3 : index
+  %c8 = arith.constant 8 : index
+  affine.parallel (%i) = (0) to (symbol(%c8)) {
+    affine.if affine_set<(d)[s] : (d >= 0, d - s >= 0)>(%i)[%c3] {
+      func.call @use(%i) : (index) -> ()
+    }
+  }
+  return
+}
+
 // Inlined here, the bound of the callee's loop would be no symbol.
 func.func @caller() {
   affine.for %i = 0 to 4 {

@@ -70,3 +70,40 @@ func.func @another_split_of_the_same_product(%m: memref<?x?xf32>, %a: index, %b:
   %new = memref.expand_shape %flat [[0, 1]] output_shape [%a, %b] : memref<?xf32> into memref<?x?xf32>
   return %new : memref<?x?xf32>
 }
+
+// CHECK-LABEL: @casts_that_only_forget
+// CHECK-DAG: %[[RANK:.*]] = arith.constant 2
+// CHECK-DAG: %[[SIZE:.*]] = arith.constant 6
+// CHECK-DAG: %[[STRIDE:.*]] = arith.constant 4
+// CHECK-NOT: memref.
+// CHECK: return %[[RANK]], %[[SIZE]], %[[STRIDE]]
+func.func @casts_that_only_forget(%m: memref<6x4xf32>) -> (index, index, index) {
+  %c0 = arith.constant 0 : index
+  %any = memref.cast %m : memref<6x4xf32> to memref<*xf32>
+  %rank = memref.rank %any : memref<*xf32>
+  %size = memref.dim %any, %c0 : memref<*xf32>
+  %vague = memref.cast %m : memref<6x4xf32> to memref<?x?xf32>
+  %parts:6 = memref.extract_strided_metadata %vague : memref<?x?xf32> -> memref<f32>, index, index, index, index, index
+  return %rank, %size, %parts#4 : index, index, index
+}
+
+// CHECK-LABEL: @reinterpreted_twice
+// CHECK-NEXT: memref.reinterpret_cast %arg0 to offset: [0], sizes: [2], strides: [1]
+// CHECK-NEXT: memref.cast
+// CHECK-NEXT: return
+func.func @reinterpreted_twice(%m: memref<8xf32>, %n: index) -> memref<?xf32> {
+  %c2 = arith.constant 2 : index
+  %a = memref.reinterpret_cast %m to offset: [0], sizes: [%n], strides: [1] : memref<8xf32> to memref<?xf32>
+  %b = memref.reinterpret_cast %a to offset: [0], sizes: [%c2], strides: [1] : memref<?xf32> to memref<?xf32>
+  return %b : memref<?xf32>
+}
+
+// CHECK-LABEL: @scope_without_allocas
+// CHECK-NEXT: memref.load
+func.func @scope_without_allocas(%m: memref<f32>) -> f32 {
+  %0 = memref.alloca_scope -> (f32) {
+    %x = memref.load %m[] : memref<f32>
+    memref.alloca_scope.return %x : f32
+  }
+  return %0 : f32
+}

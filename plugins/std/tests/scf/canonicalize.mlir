@@ -64,3 +64,24 @@ func.func @invariant_while(%n: index) -> index {
   }
   return %0 : index
 }
+
+// CHECK-LABEL: @nested_parallel_loops
+// CHECK-NEXT: scf.parallel (%{{.*}}, %[[J:.*]]) = (%arg0, %arg0) to (%arg1, %arg1)
+// CHECK-NEXT:   func.call @use(%[[J]])
+func.func @nested_parallel_loops(%a: index, %b: index) {
+  scf.parallel (%i) = (%a) to (%b) step (%a) {
+    scf.parallel (%j) = (%a) to (%b) step (%a) { func.call @use(%j) : (index) -> i1 }
+  }
+  return
+}
+
+// CHECK-LABEL: @output_that_nothing_writes
+// CHECK-NEXT: scf.forall (%{{.*}}) in (4) {
+// CHECK: return %arg0
+func.func @output_that_nothing_writes(%t: tensor<4xf32>) -> tensor<4xf32> {
+  %0 = scf.forall (%i) in (4) shared_outs(%out = %t) -> tensor<4xf32> {
+    func.call @use(%i) : (index) -> i1
+    scf.forall.in_parallel {}
+  }
+  return %0 : tensor<4xf32>
+}
