@@ -1,4 +1,4 @@
-"""Short ways to build the ops that many rewrites need."""
+"""Short ways to build the ops that many rewrites need, and to put one op in the place of another."""
 
 from __future__ import annotations
 
@@ -7,7 +7,8 @@ from collections.abc import Callable, Sequence
 from tierce import ir
 from tierce.rewrite import Builder, Rewriter
 from tierce_linalg.dialects import linalg
-from tierce_std.dialects.mixed import Size
+from tierce_std.dialects import indexing
+from tierce_std.dialects.mixed import Size, as_value
 from tierce_tensor.dialects import tensor
 
 
@@ -35,3 +36,16 @@ def generic(
     with b.at(op.body.block):
         b.insert(linalg.Yield([body(*op.body.block.arguments)]))
     return op
+
+
+def copy_discardable(source: ir.Operation, target: ir.Operation) -> None:
+    """Give `target` the attributes that are no part of the definition of `source`."""
+    own = source.definition.property_keys | {linalg.MEMOIZED_MAPS}
+    target.attributes.update((key, value) for key, value in source.attributes.items() if key not in own)
+
+
+def shift_uses(b: Builder, position: ir.Value, offset: Size) -> None:
+    """Have the users of an index see it `offset` further on."""
+    if users := set(position.users):
+        shifted = as_value(b, indexing.apply(b, ir.AffineDim(0) + ir.AffineDim(1), [position, offset]))
+        position.replace_uses(shifted, users.__contains__)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from tierce import ir
+from tierce.ir.affine import as_expr
 from tierce.rewrite import Rewriter
 from tierce_linalg.dialects import linalg
 from tierce_linalg.transforms.generalize import generalize
@@ -44,7 +45,7 @@ def _check_subscript(b: Checker, value: ir.Value, dim: int, expr: ir.AffineExpr,
     if b.proves(index) and b.proves(solver.dim(value, dim) - index - 1):
         return
     idle = b.any(*(b.equal(size, 0) for size in ranges))
-    ends = {loop: (ir.AffineConstant(0) + 0, ir.AffineDim(loop) - 1) for loop in range(len(ranges))}
+    ends = {loop: (as_expr(0), ir.AffineDim(loop) - 1) for loop in range(len(ranges))}
     low, high = (extreme(expr, sign, ends, lambda factor: factor.evaluate(()) >= 0) for sign in (-1, 1))
     if low and high:
         b.check_ends(value, dim, indexing.apply(b, low, ranges), indexing.apply(b, high, ranges), idle, of)

@@ -3,12 +3,7 @@
 from tierce import ir
 from tierce.rewrite import Rewriter
 from tierce_linalg.dialects import linalg
-
-
-def copy_discardable(source: ir.Operation, target: ir.Operation) -> None:
-    """Give `target` the attributes that are no part of the definition of `source`."""
-    own = source.definition.property_keys | {linalg.MEMOIZED_MAPS}
-    target.attributes.update((key, value) for key, value in source.attributes.items() if key not in own)
+from tierce_linalg.transforms.building import copy_discardable
 
 
 def as_generic(op: linalg.Structured) -> linalg.Generic:

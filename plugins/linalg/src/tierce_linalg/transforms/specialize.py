@@ -12,7 +12,7 @@ from tierce.diagnostics import Error
 from tierce.dialect import Commutative
 from tierce.rewrite import Rewriter, constant_of
 from tierce_linalg.dialects import linalg
-from tierce_linalg.transforms.generalize import copy_discardable
+from tierce_linalg.transforms.building import copy_discardable
 
 _LONGEST_BODY = 16
 

@@ -6,14 +6,16 @@ from tierce import ir
 from tierce.interfaces import Canonicalize
 from tierce.rewrite import Rewriter, constant_of
 from tierce_linalg.dialects import linalg
-from tierce_linalg.dialects.canonical.structured import overwrites
-from tierce_std.dialects import indexing
-from tierce_std.dialects.mixed import as_value
+from tierce_linalg.dialects.canonical.redundancy import overwrites
+from tierce_linalg.dialects.destinations import new_destination
 from tierce_tensor.dialects import tensor
 
 
 def _same(value: ir.Value, other: ir.Value | None) -> bool:
-    return other is not None and (value is other or None is not constant_of(value) is constant_of(other))
+    if other is None or value is other:
+        return value is other
+    constant = constant_of(value)
+    return constant is not None and constant is constant_of(other)
 
 
 @Canonicalize.register(tensor.Extract)
@@ -35,9 +37,7 @@ def _view_of_fill(op: ir.Operation, rewriter: Rewriter) -> None:
 @Canonicalize.register(tensor.Pad)
 def _pad_of_fill(op: tensor.Pad, rewriter: Rewriter) -> None:
     if isinstance(fill := op.source.owner, linalg.Fill) and not op.nofold and _same(fill.value, op.padding_value):
-        dynamic = [at for at, size in enumerate(op.result.type.shape) if size == ir.DYNAMIC]
-        sizes = [as_value(rewriter, indexing.dim(rewriter, op.result, at)) for at in dynamic]
-        rewriter.replace(op, linalg.Fill.build(fill.value, rewriter(tensor.Empty(sizes, op.result.type))))
+        rewriter.replace(op, linalg.Fill.build(fill.value, new_destination(rewriter, op.result)))
 
 
 @Canonicalize.register(linalg.Copy, linalg.Transpose, linalg.Broadcast, linalg.Relayout)

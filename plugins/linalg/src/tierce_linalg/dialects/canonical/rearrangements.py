@@ -6,9 +6,7 @@ from tierce import ir
 from tierce.interfaces import Canonicalize
 from tierce.rewrite import Rewriter
 from tierce_linalg.dialects import linalg
-from tierce_linalg.dialects.canonical.structured import before_cast, is_valid
 from tierce_std.dialects import mixed
-from tierce_tensor.dialects import tensor
 
 
 @Canonicalize.register(linalg.Transpose)
@@ -50,26 +48,3 @@ def _drop_unneeded_padding(op: linalg.Pack, rewriter: Rewriter) -> None:
     if op.padding_value and all(ir.DYNAMIC not in (size, tile) and size % tile == 0 for size, tile in pairs):
         op.padding_value = None
         rewriter.modified(op)
-
-
-@Canonicalize.register(linalg.Relayout)
-def _static_relayout(op: linalg.Relayout, rewriter: Rewriter) -> None:
-    """Takes in constant tile sizes, and the sizes that casts of its operands forget."""
-    tiles = [mixed.as_extent(tile) for tile in op.tiles]
-    sources = [before_cast(op.source), before_cast(op.dest)]
-    side, rank = isinstance(op, linalg.Pack), op.plain.type.rank
-    types, shape = [value.type for value in sources], sources[side].type.shape
-    tiles = [tile if size == ir.DYNAMIC else size for tile, size in zip(tiles, shape[rank:], strict=True)]
-    dynamic, static = mixed.split(tiles)
-    types[side] = types[side].with_shape([*shape[:rank], *static])
-    if types == [op.source.type, op.dest.type]:
-        return
-    trial = op.create([*ir.Block(types).arguments, *op.operands[2:]], types[1:], dict(op.attributes))
-    trial.inner_tiles, trial.static_inner_tiles = dynamic, static
-    if is_valid(trial):
-        trial.source, trial.dest = (
-            tensor.cast(rewriter, value, type) for value, type in zip(sources, types, strict=True)
-        )
-        rewriter.replace(op, tensor.cast(rewriter, rewriter.insert(trial).result, op.result.type))
-    else:
-        trial.erase()

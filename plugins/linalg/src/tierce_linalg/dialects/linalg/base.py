@@ -74,11 +74,17 @@ class Structured(ir.Operation):
     """The base of `linalg.generic` and of every named op. Its operands are its inputs and then its inits."""
 
     if TYPE_CHECKING:
-        inputs: Sequence[Value]
-        inits: Sequence[Value]
-        indexing_maps: Maps
-        iterator_types: tuple[str, ...]
+        # A subclass declares each of these as a field, or derives it from its other fields.
         body: ir.Region
+
+        @property
+        def inputs(self) -> Sequence[Value]: ...
+        @property
+        def inits(self) -> Sequence[Value]: ...
+        @property
+        def indexing_maps(self) -> Maps: ...
+        @property
+        def iterator_types(self) -> tuple[str, ...]: ...
 
     @property
     def has_tensor_semantics(self) -> bool:
@@ -111,7 +117,7 @@ class Structured(ir.Operation):
         return [max(operands[i].type.shape[j] for i, j in sources) for sources in loop_sources(self.indexing_maps)]
 
     def loop_range(self, b: Builder, loop: int) -> Size:
-        from tierce_std.dialects import indexing
+        from tierce_std.dialects import indexing  # not needed to read and print, so kept out of start-up
 
         sources, operands = loop_sources(self.indexing_maps)[loop], self.operands
         operand, dimension = next(((i, j) for i, j in sources if operands[i].type.shape[j] != DYNAMIC), sources[0])
@@ -214,7 +220,7 @@ def _bounds_fault(maps: Maps, shapes: list[tuple[int, ...]], ranges: list[int]) 
             if low < 0:
                 return f"has a result less than 0 at expression #{dimension} in {map}"
             exact = isinstance(expr, AffineDim)
-            if high + 1 != size if exact else high >= size:
+            if high >= size or (exact and high + 1 != size):
                 wanted = f"{'' if exact else 'at least '}{high + 1}"
                 return f"infers dimension #{dimension} of operand #{number} to be {wanted}, but found {size}"
     return None

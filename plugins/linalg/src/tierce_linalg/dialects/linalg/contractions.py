@@ -108,7 +108,7 @@ class Product(Named):
     compute = multiply_accumulate
 
     @property
-    def indexing_maps(self) -> Maps:  # type: ignore[override]
+    def indexing_maps(self) -> Maps:
         return _row_maps(self.row)
 
 
@@ -117,7 +117,7 @@ class Windowed(Product):
     """A convolution or pooling. `strides` and `dilations` read as tuples, or as None where they are all 1."""
 
     @property
-    def indexing_maps(self) -> Maps:  # type: ignore[override]
+    def indexing_maps(self) -> Maps:
         return _row_maps(self.row, self.attributes.get("strides"), self.attributes.get("dilations"))
 
 
@@ -141,8 +141,9 @@ def _factor_kind(count: int) -> Kind[tuple[int, ...]]:
     type = ir.TensorType((count,), ir.i64)
 
     def accepts(attribute: ir.Attribute) -> bool:
-        is_dense = isinstance(attribute, ir.DenseElementsAttr)
-        return is_dense and attribute.type.parameters()[:2] == ((count,), ir.i64)  # type: ignore[attr-defined]
+        if not isinstance(attribute, ir.DenseElementsAttr):
+            return False
+        return attribute.type.shape == type.shape and attribute.type.element is type.element
 
     return Kind(f"dense elements of {type}", accepts, _factors, lambda values: ir.DenseElementsAttr.of(type, values))
 
@@ -222,7 +223,7 @@ class Contract(Remappable):
         return None
 
     @property
-    def iterator_types(self) -> tuple[str, ...]:  # type: ignore[override]
+    def iterator_types(self) -> tuple[str, ...]:
         last = self.indexing_maps[-1:]
         return tuple("parallel" if i in map.used_dims() else "reduction" for map in last for i in range(map.dims))
 

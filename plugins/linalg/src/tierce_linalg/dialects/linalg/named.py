@@ -103,7 +103,7 @@ class Remappable(Named):
         raise NotImplementedError
 
     @property
-    def indexing_maps(self) -> Maps:  # type: ignore[override]
+    def indexing_maps(self) -> Maps:
         return self.given_maps or self.default_maps or ()
 
     def complete(self) -> Self:
@@ -142,11 +142,11 @@ class Pointwise(Named):
     function: ClassVar[str]
 
     @property
-    def indexing_maps(self) -> Maps:  # type: ignore[override]
+    def indexing_maps(self) -> Maps:
         return _pointwise_maps(tuple([len(shape_of(value)) for value in self.operands]))
 
     @property
-    def iterator_types(self) -> tuple[str, ...]:  # type: ignore[override]
+    def iterator_types(self) -> tuple[str, ...]:
         return ("parallel",) * len(shape_of(self.operands[-1]))
 
     def compute(self, scalars: Scalars, *arguments: Value) -> Value:
@@ -239,7 +239,7 @@ class Elementwise(Remappable):
         return (AffineMap.identity(len(self.iterator_types)),) * len(self.operands)
 
     @property
-    def iterator_types(self) -> tuple[str, ...]:  # type: ignore[override]
+    def iterator_types(self) -> tuple[str, ...]:
         return ("parallel",) * len(shape_of(self.operands[-1]))
 
     def compute(self, scalars: Scalars, *arguments: Value) -> Value:

@@ -43,7 +43,7 @@ def packed_sizes(
     outer_dims_perm: Sequence[int] | None = None,
 ) -> list[Size]:
     """The sizes of the destination that packing a tensor of `sizes` needs."""
-    from tierce_std.dialects import indexing
+    from tierce_std.dialects import indexing  # not needed to read and print, so kept out of start-up
 
     outer = list(sizes)
     for position, tile in zip(inner_dims_pos, inner_tiles, strict=True):
@@ -80,6 +80,15 @@ class Relayout(ir.Operation):
     def outer_order(self) -> tuple[int, ...]:
         """`outer_dims_perm`, spelled out even where it is the identity."""
         return self.outer_dims_perm or tuple(range(self.plain.type.rank))
+
+    @property
+    def packed_dims(self) -> list[list[int]]:
+        """For each plain dimension, the packed ones that it becomes: the outer one, and its tile's if it is cut."""
+        rank = self.plain.type.rank
+        dims = [[self.outer_order.index(position)] for position in range(rank)]
+        for inner, position in enumerate(self.inner_dims_pos, rank):
+            dims[position].append(inner)
+        return dims
 
     def result_name(self) -> str:
         return self.name.partition(".")[2]

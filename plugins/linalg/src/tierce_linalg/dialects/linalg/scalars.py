@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from tierce import ir, plugins
 from tierce.builtin import unregistered
@@ -12,18 +13,35 @@ from tierce.ir import Value
 UNARY = (
     "exp", "log", "abs", "ceil", "floor", "negf", "reciprocal", "round", "sqrt", "rsqrt", "square", "tanh", "erf",
 )  # fmt: skip
-BINARY: dict[str, tuple[str | None, ...]] = {
-    # For floats, integers, i1 and complex numbers.
-    "add": ("arith.addf", "arith.addi", "arith.ori", "complex.add"),
-    "sub": ("arith.subf", "arith.subi", None, "complex.sub"),
-    "mul": ("arith.mulf", "arith.muli", "arith.andi", "complex.mul"),
-    "div": ("arith.divf", "arith.divsi", None, "complex.div"),
-    "div_unsigned": (None, "arith.divui", None, None),
-    "max_signed": ("arith.maximumf", "arith.maxsi", "arith.maxsi", None),
-    "min_signed": ("arith.minimumf", "arith.minsi", "arith.minsi", None),
-    "max_unsigned": (None, "arith.maxui", "arith.maxui", None),
-    "min_unsigned": (None, "arith.minui", "arith.minui", None),
-    "powf": ("math.powf", None, None, None),
+
+
+class _Versions(NamedTuple):
+    """The op that computes a binary function on each family of types, if one does."""
+
+    floats: str | None
+    integers: str | None
+    booleans: str | None
+    complex: str | None
+
+    def for_type(self, type: ir.Type) -> str | None:
+        if isinstance(type, ir.IntegerType):
+            return self.booleans if type.width == 1 else self.integers
+        if isinstance(type, ir.FloatType):
+            return self.floats
+        return self.complex if isinstance(type, ir.ComplexType) else None
+
+
+BINARY = {
+    "add": _Versions("arith.addf", "arith.addi", "arith.ori", "complex.add"),
+    "sub": _Versions("arith.subf", "arith.subi", None, "complex.sub"),
+    "mul": _Versions("arith.mulf", "arith.muli", "arith.andi", "complex.mul"),
+    "div": _Versions("arith.divf", "arith.divsi", None, "complex.div"),
+    "div_unsigned": _Versions(None, "arith.divui", None, None),
+    "max_signed": _Versions("arith.maximumf", "arith.maxsi", "arith.maxsi", None),
+    "min_signed": _Versions("arith.minimumf", "arith.minsi", "arith.minsi", None),
+    "max_unsigned": _Versions(None, "arith.maxui", "arith.maxui", None),
+    "min_unsigned": _Versions(None, "arith.minui", "arith.minui", None),
+    "powf": _Versions("math.powf", None, None, None),
 }
 ARITY = {**dict.fromkeys(UNARY, 1), **dict.fromkeys(BINARY, 2), "select": 3}
 _RENAMED = {"abs": "math.absf", "negf": "arith.negf"}
@@ -33,13 +51,6 @@ def op_class(name: str) -> type[ir.Operation] | None:
     """The op of this name, if its dialect is installed and has it."""
     dialect = plugins.find_dialect(name.partition(".")[0])
     return dialect.ops.get(name) if dialect else None
-
-
-def _family(type: ir.Type) -> int | None:
-    """The column of `BINARY`."""
-    if isinstance(type, ir.IntegerType):
-        return 2 if type.width == 1 else 1
-    return 0 if isinstance(type, ir.FloatType) else 3 if isinstance(type, ir.ComplexType) else None
 
 
 def _cast_name(source: ir.Type, target: ir.Type, sign: str) -> str | None:
@@ -90,8 +101,7 @@ class Scalars:
         if function == "select":
             return self.emit("arith.select", values, type)
         if function in BINARY:
-            family = _family(type)
-            name = None if family is None or values[0].type is not type else BINARY[function][family]
+            name = BINARY[function].for_type(type) if values[0].type is type else None
         else:
             name = _RENAMED.get(function, f"math.{function}") if isinstance(type, ir.FloatType) else None
         if name is None:

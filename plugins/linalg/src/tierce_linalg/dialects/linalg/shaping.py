@@ -42,6 +42,9 @@ from tierce_linalg.dialects.linalg.scalars import op_class
 _Array = any_of(RankedTensor, RankedMemRef)
 
 
+_identity = cache(AffineMap.identity)
+
+
 @cache
 def _without(rank: int, dropped: tuple[int, ...]) -> AffineMap:
     return AffineMap.projection(rank, [position for position in range(rank) if position not in dropped])
@@ -58,7 +61,7 @@ class Shaping(Structured):
     noun: ClassVar[str]
 
     @property
-    def iterator_types(self) -> tuple[str, ...]:  # type: ignore[override]
+    def iterator_types(self) -> tuple[str, ...]:
         return ("parallel",) * len(shape_of(self.operands[-1]))
 
     def result_name(self) -> str:
@@ -124,18 +127,26 @@ class WithPayload(Shaping):
             body.block.insert(op)
         return cls.create(operands, results, attributes, [body])
 
-    def print(self, printer: Printer) -> None:
+    def _lone_payload(self) -> ir.Operation | None:
+        """The op that the short form would name, if that says all there is to the body."""
         block = self.body.block
-        payload, *rest = block.ops
-        is_short = len(rest) == len(payload.results) == 1 and rest[0].operands == payload.results
-        is_short = is_short and not (payload.regions or rest[0].attributes) and op_class(payload.name) is not None
-        if is_short := is_short and list(payload.operands) == list(self.payload_operands(block.arguments)):
+        if len(block.ops) != 2:
+            return None
+        payload, end = block.ops
+        if len(payload.results) != 1 or end.operands != payload.results or end.attributes:
+            return None
+        if payload.regions or op_class(payload.name) is None:
+            return None
+        return payload if list(payload.operands) == list(self.payload_operands(block.arguments)) else None
+
+    def print(self, printer: Printer) -> None:
+        if payload := self._lone_payload():
             defaults = payload.definition.defaults
             entries = sorted(item for item in payload.attributes.items() if defaults.get(item[0]) is not item[1])
             printer.write(f" {{ {payload.name}{f' {spell_entries(entries, printer.show)}' if entries else ''} }}")
         super().print(printer)
-        if not is_short:
-            printer.write(f" ({printer.arguments(block.arguments)}) ")
+        if payload is None:
+            printer.write(f" ({printer.arguments(self.body.block.arguments)}) ")
             printer.region(self.body, arguments=False)
 
 
@@ -148,12 +159,12 @@ class Map(WithPayload):
     noun = "mapped"
 
     @property
-    def inits(self) -> Sequence[Value]:  # type: ignore[override]
+    def inits(self) -> Sequence[Value]:
         return self.operands[-1:]
 
     @property
-    def indexing_maps(self) -> Maps:  # type: ignore[override]
-        return (_without(self.init.type.rank, ()),) * len(self.operands)
+    def indexing_maps(self) -> Maps:
+        return (_identity(self.init.type.rank),) * len(self.operands)
 
     @staticmethod
     def payload_operands(arguments: Sequence[Value]) -> Sequence[Value]:
@@ -179,13 +190,13 @@ class Reduce(WithPayload):
         return len(shape_of(self.operands[0])) if self.operands else 0
 
     @property
-    def iterator_types(self) -> tuple[str, ...]:  # type: ignore[override]
+    def iterator_types(self) -> tuple[str, ...]:
         return tuple(["reduction" if loop in self.dimensions else "parallel" for loop in range(self.rank)])
 
     @property
-    def indexing_maps(self) -> Maps:  # type: ignore[override]
+    def indexing_maps(self) -> Maps:
         count = len(self.operands) // 2
-        return (_without(self.rank, ()),) * count + (_without(self.rank, self.dimensions),) * count
+        return (_identity(self.rank),) * count + (_without(self.rank, self.dimensions),) * count
 
     @staticmethod
     def payload_operands(arguments: Sequence[Value]) -> Sequence[Value]:
@@ -202,6 +213,12 @@ class Reduce(WithPayload):
         super().verify()
 
 
+def _copying_body(operands: Sequence[Value]) -> ir.Region:
+    body = body_for(operands)
+    body.block.insert(Yield(body.block.arguments[:1]))
+    return body
+
+
 @template()
 class Rearrangement(Shaping):
     """Copies the elements of its input to other positions."""
@@ -210,26 +227,22 @@ class Rearrangement(Shaping):
     init = operand(_Array)
 
     @property
-    def inputs(self) -> Sequence[Value]:  # type: ignore[override]
+    def inputs(self) -> Sequence[Value]:
         return self.operands[:1]
 
     @property
-    def inits(self) -> Sequence[Value]:  # type: ignore[override]
+    def inits(self) -> Sequence[Value]:
         return self.operands[1:]
 
     @classmethod
     def build(cls, input: Value, init: Value, positions: Sequence[int]) -> Self:
         """`positions` is the permutation of a transpose, or the dimensions that a broadcast adds."""
-        body = body_for([input, init])
-        body.block.insert(Yield(body.block.arguments[:1]))
-        return cls(input, init, tuple(positions), tensor_types([init]), body)
+        return cls(input, init, tuple(positions), tensor_types([init]), _copying_body([input, init]))
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
         operands, results, attributes = cls.parse_common(parser)
-        body = body_for(operands)
-        body.block.insert(Yield(body.block.arguments[:1]))
-        return cls.create(operands, results, attributes, [body])
+        return cls.create(operands, results, attributes, [_copying_body(operands)])
 
 
 @dialect.op()
@@ -240,9 +253,9 @@ class Transpose(Rearrangement):
     key, noun = "permutation", "transposed"
 
     @property
-    def indexing_maps(self) -> Maps:  # type: ignore[override]
+    def indexing_maps(self) -> Maps:
         order = self.permutation
-        return AffineMap.projection(len(order), map(order.index, range(len(order)))), _without(len(order), ())
+        return AffineMap.projection(len(order), map(order.index, range(len(order)))), _identity(len(order))
 
     def verify(self) -> None:
         order, shape = self.permutation, self.input.type.shape
@@ -261,9 +274,9 @@ class Broadcast(Rearrangement):
     key, noun = "dimensions", "broadcasted"
 
     @property
-    def indexing_maps(self) -> Maps:  # type: ignore[override]
+    def indexing_maps(self) -> Maps:
         rank = self.init.type.rank
-        return _without(rank, self.dimensions), _without(rank, ())
+        return _without(rank, self.dimensions), _identity(rank)
 
     def verify(self) -> None:
         shape = self.init.type.shape

@@ -38,12 +38,10 @@ class _Strips(NamedTuple):
 
     @staticmethod
     def of(op: linalg.Relayout, b: Builder) -> _Strips:
-        rank, order, groups = op.plain.type.rank, list[int](), []
-        for position in range(rank):
-            parts = [op.outer_order.index(position)]
-            parts += [rank + tile for tile, cut in enumerate(op.inner_dims_pos) if cut == position]
-            groups.append(list(range(len(order), len(order) + len(parts))))
-            order += parts
+        order, groups = list[int](), []
+        for dims in op.packed_dims:
+            groups.append(list(range(len(order), len(order) + len(dims))))
+            order += dims
         return _Strips(order, groups, [indexing.dim(b, op.packed, position) for position in order])
 
 

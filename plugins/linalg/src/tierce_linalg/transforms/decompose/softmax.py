@@ -32,14 +32,15 @@ def decompose_softmax(op: linalg.Softmax, rewriter: Rewriter) -> list[linalg.Str
     # A NaN that the maximum passes over still reaches the whole row through the sum.
     peak = output(generic(b, [op.input], per_row(-math.inf), [whole, rows], lambda x, y: b(arith.MaxNumF(x, y))))
     scratch = b(tensor.Empty.build(sizes, element)) if op.results else op.output
-    powers = output(
-        generic(
-            b, [op.input, peak], scratch, [whole, rows, whole], lambda x, y, _: b(math_ops.Exp(b(arith.SubF(x, y))))
-        )
-    )
+
+    def shifted_exponential(x: ir.Value, peak: ir.Value, _: ir.Value) -> ir.Value:
+        return b(math_ops.Exp(b(arith.SubF(x, peak))))
+
+    powers = output(generic(b, [op.input, peak], scratch, [whole, rows, whole], shifted_exponential))
     total = output(generic(b, [powers], per_row(0.0), [whole, rows], lambda x, y: b(arith.AddF(x, y))))
     output(generic(b, [powers, total], op.output, [whole, rows, whole], lambda x, y, _: b(arith.DivF(x, y))))
-    for buffer in () if op.results else (peak, total):
-        b.insert(memref.Dealloc(buffer))
+    if not op.results:
+        for buffer in (peak, total):
+            b.insert(memref.Dealloc(buffer))
     rewriter.replace(op, steps[-1].results)
     return steps

@@ -22,6 +22,7 @@ _POINTS = (0, 1, -1, 2, -2)
 
 
 def _evaluation(points: Sequence[int], terms: int) -> Matrix:
+    """For each point, and then infinity, what each coefficient of a polynomial adds to its value there."""
     finite = [[Fraction(point) ** power for power in range(terms)] for point in points]
     return [*finite, [Fraction(power == terms - 1) for power in range(terms)]]
 
@@ -39,7 +40,7 @@ def _interpolation(points: Sequence[int]) -> Matrix:
 
 
 def _apply(
-    b: Builder, matrix: Matrix, source: ir.Value, row: str, init: ir.Value | Sequence[Size], step: int
+    b: Builder, matrix: Matrix, source: ir.Value, row: str, init: ir.Value | Sequence[Size], step: int = 1
 ) -> ir.Value:
     """Accumulate the einsum `row` of a matrix and a tensor. `T` is position `k` of tile `t`; tiles lie `step` apart."""
     element = source.type.element
@@ -55,30 +56,54 @@ def _apply(
     return generic(b, [weights, source], init, maps, lambda x, y, z: b(arith.AddF(z, b(arith.MulF(x, y))))).result
 
 
-def decompose_winograd(op: linalg.Winograd, rewriter: Rewriter) -> None:
+def _unless_flat(matrix: Matrix, sizes: Sequence[Size]) -> list[Matrix]:
+    """The matrix for each spatial dimension. One of size 1 is left as it is."""
+    return [[[Fraction(1)]] if size == 1 else matrix for size in sizes]
+
+
+def _transform_filter(b: Builder, op: linalg.Winograd, points: Sequence[int]) -> ir.Value:
+    source = op.operands[0]
+    filters, height, width, channels = indexing.sizes_of(b, source)
+    rows, columns = _unless_flat(_evaluation(points, op.factors[1]), [height, width])
+    half = _apply(b, rows, source, "ak,fkwc->awcf", [len(rows), width, channels, filters])
+    return _apply(b, columns, half, "bk,akcf->abcf", [len(rows), len(columns), channels, filters])
+
+
+def _transform_input(b: Builder, op: linalg.Winograd, points: Sequence[int]) -> ir.Value:
     source, output = op.operands
-    if not isinstance(source.type.element, ir.FloatType):
+    *alphas, tiles_down, tiles_across, batch, channels = indexing.sizes_of(b, output)
+    rows, columns = _unless_flat(_interpolation(points), alphas)
+    down, across = (1 if alpha == 1 else op.factors[0] for alpha in alphas)
+    sizes = [len(rows), tiles_down, indexing.dim(b, source, 2), batch, channels]
+    half = _apply(b, rows, source, "ak,nTwc->atwnc", sizes, down)
+    sizes = [len(rows), len(columns), tiles_down, tiles_across, batch, channels]
+    return _apply(b, columns, half, "bk,aiTnc->abitnc", sizes, across)
+
+
+def _transform_output(b: Builder, op: linalg.Winograd, points: Sequence[int]) -> ir.Value:
+    source, output = op.operands
+    *alphas, tiles_down, tiles_across, batch, filters = indexing.sizes_of(b, source)
+    transposed = [list(line) for line in zip(*_evaluation(points, op.factors[0]), strict=True)]
+    rows, columns = _unless_flat(transposed, alphas)
+    leading = [batch, tiles_down, len(rows), tiles_across]
+    half = _apply(b, rows, source, "hk,kbijnf->nihjbf", [*leading, alphas[1], filters])
+    sizes, groups = [*leading, len(columns), filters], [[0], [1, 2], [3, 4], [5]]
+    image = tensor.cast(b, output, output.type.with_shape(collapsed_shape(static_shape(sizes), groups)))
+    tiles = _apply(b, columns, half, "wk,nihjkf->nihjwf", b(tensor.ExpandShape.build(image, groups, sizes)))
+    return b(tensor.CollapseShape.build(tiles, groups))
+
+
+_STEPS = {
+    linalg.WinogradFilterTransform.name: _transform_filter,
+    linalg.WinogradInputTransform.name: _transform_input,
+    linalg.WinogradOutputTransform.name: _transform_output,
+}
+
+
+def decompose_winograd(op: linalg.Winograd, rewriter: Rewriter) -> None:
+    """Replace any of the three transforms with two generics."""
+    if not isinstance(op.result.type.element, ir.FloatType):
         raise op.error("needs a floating-point element type")
     b, (m, r) = in_place_of(op, rewriter), op.factors
-    points, old, new = _POINTS[: m + r - 2], indexing.sizes_of(b, source), indexing.sizes_of(b, output)
-
-    def unless_flat(matrix: Matrix, sizes: Sequence[Size]) -> list[Matrix]:
-        return [[[Fraction(1)]] if size == 1 else matrix for size in sizes]
-
-    if isinstance(op, linalg.WinogradFilterTransform):
-        rows, columns = unless_flat(_evaluation(points, r), old[1:3])
-        half = _apply(b, rows, source, "ak,fkwc->awcf", [len(rows), old[2], *new[2:]], 0)
-        value = _apply(b, columns, half, "bk,akcf->abcf", [len(rows), len(columns), *new[2:]], 0)
-    elif isinstance(op, linalg.WinogradInputTransform):
-        rows, columns = unless_flat(_interpolation(points), new[:2])
-        down, across = (1 if size == 1 else m for size in new[:2])
-        half = _apply(b, rows, source, "ak,nTwc->atwnc", [len(rows), new[2], old[2], *new[4:]], down)
-        value = _apply(b, columns, half, "bk,aiTnc->abitnc", [len(rows), len(columns), *new[2:]], across)
-    else:
-        rows, columns = unless_flat([list(line) for line in zip(*_evaluation(points, m), strict=True)], old[:2])
-        half = _apply(b, rows, source, "hk,kbijnf->nihjbf", [old[4], old[2], len(rows), old[3], old[1], old[5]], 0)
-        sizes, groups = [old[4], old[2], len(rows), old[3], len(columns), old[5]], [[0], [1, 2], [3, 4], [5]]
-        image = tensor.cast(b, output, output.type.with_shape(collapsed_shape(static_shape(sizes), groups)))
-        tiles = _apply(b, columns, half, "wk,nihjkf->nihjwf", b(tensor.ExpandShape.build(image, groups, sizes)), 0)
-        value = b(tensor.CollapseShape.build(tiles, groups))
+    value = _STEPS[op.name](b, op, _POINTS[: m + r - 2])
     rewriter.replace(op, tensor.cast(b, value, op.result.type))

@@ -8,10 +8,11 @@ from tierce import ir
 from tierce.effects import effects_of
 from tierce.ir import AffineDim
 from tierce.rewrite import Rewriter, constant_int
+from tierce_linalg.transforms.divisibility import known_divisor
 from tierce_linalg.transforms.fusion.coverage import coverage_fault, follow, is_whole
 from tierce_linalg.transforms.fusion.placement import Home, Placement
 from tierce_linalg.transforms.tiling.interface import Span, Tileable, TileBuilder, Tiling, redirect_init, spans_of
-from tierce_linalg.transforms.tiling.windows import granule, reach
+from tierce_linalg.transforms.tiling.windows import reach
 from tierce_std.dialects import indexing, scf
 from tierce_std.dialects.mixed import Size, as_extent, as_size, as_value, slice_fault, static_shape
 from tierce_tensor.dialects import tensor
@@ -134,7 +135,9 @@ class _Fusion:
             reason = f"it cannot compute only a part of dimension {whole[0]} of its result"
         else:
             reason = slice_fault(result.type.shape, *static)
-            reason = reason or tiling.refusal(producer, {loop: granule(spans[at].offset) for at, loop in cuts.items()})
+            reason = reason or tiling.refusal(
+                producer, {loop: known_divisor(spans[at].offset) for at, loop in cuts.items()}
+            )
         if reason:
             self.refuse(producer, reason)
         return None if reason else cuts

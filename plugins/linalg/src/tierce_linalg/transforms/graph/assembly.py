@@ -14,13 +14,13 @@ from tierce_tensor.dialects import tensor
 
 def assemble_in_place(op: ir.Operation) -> None:
     """Only the border of a pad is filled. Ops with dynamic sizes are left for `linalg-decompose`."""
-    own_initializers(op)
+    _own_initializers(op)
     for inner in op.walk():
         if pieces := pieces_of(inner):
             _assemble(inner, pieces)
 
 
-def own_initializers(op: ir.Operation) -> None:
+def _own_initializers(op: ir.Operation) -> None:
     """Give each generic a copy, just before it, of the fill or broadcast that it starts from."""
     for inner in op.walk(linalg.Generic):
         for position, init in enumerate(inner.inits, len(inner.inputs)):
@@ -28,7 +28,7 @@ def own_initializers(op: ir.Operation) -> None:
             if isinstance(init.type, ir.TensorType) and (scalar := ir.uniform_scalar(constant_of(init))):
                 b = Rewriter.ahead_of(inner)
                 inner.set_operand(position, generics.fill(b, b(arith.Constant(scalar)), generics.empty_like(b, init)))
-            if not generics.is_elementwise(source) or not generics.is_free(source) or source.reads(-1):
+            if not generics.only_moves(source):
                 continue
             if len(init.users) == 1 and source.parent is inner.parent:
                 source.move_before(inner)

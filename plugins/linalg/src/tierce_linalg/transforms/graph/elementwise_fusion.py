@@ -1,6 +1,11 @@
-"""`linalg-fuse-elementwise-ops`: merges the body of an elementwise generic into the generic that reads it."""
+"""`linalg-fuse-elementwise-ops`: merges the body of an elementwise generic into the generic that reads it.
+
+Two ops become one, and no loop is made. To compute one op inside the loops over another's tiles, see `fusion`.
+"""
 
 from __future__ import annotations
+
+from typing import NamedTuple
 
 from tierce import ir
 from tierce.dialect import FunctionLike
@@ -21,9 +26,9 @@ def fuse_elementwise(op: ir.Operation, *, recompute: bool = True) -> None:
 
     @pattern(linalg.Generic)
     def merge_producers(consumer: linalg.Generic, rewriter: Rewriter) -> None:
-        while (position := _mergeable(consumer, recompute)) is not None:
+        while merger := _mergeable(consumer, recompute):
             with rewriter.before(consumer):
-                consumer = _merge(consumer, position, rewriter)
+                consumer = _merge(consumer, merger, rewriter)
 
     moves = [sink_expansion, sink_collapse, slice_before_moving, reshape_fill]
     apply_patterns(op, [inline_splats, forget_unread_inits, merge_producers, *moves], canonical=True)
@@ -37,9 +42,9 @@ def inline_splats(op: linalg.Generic, rewriter: Rewriter) -> None:
             continue
         if not isinstance(value.type, ir.ShapedType):
             rewriter.replace_uses(argument, value)
-        elif (scalar := ir.uniform_scalar(constant_of(value))) and (
-            constant := arith.materialize(scalar, argument.type)
-        ):
+            continue
+        scalar = ir.uniform_scalar(constant_of(value))
+        if scalar and (constant := arith.materialize(scalar, argument.type)):
             rewriter.replace_uses(argument, rewriter.insert(constant).result)
     if rewriter.changed:
         rewriter.modified(op)
@@ -57,10 +62,19 @@ def forget_unread_inits(op: linalg.Generic, rewriter: Rewriter) -> None:
             rewriter.erase_if_dead(init.owner)
 
 
-def _merged_maps(consumer: linalg.Generic, position: int) -> tuple[AffineMap, dict[int, AffineMap]] | None:
-    """The producer's loops in terms of the consumer's, and the maps of the operands that it brings along."""
-    producer = consumer.operands[position].owner
-    assert isinstance(producer, linalg.Generic)
+class _Merger(NamedTuple):
+    """How the producer of one input would join its consumer."""
+
+    position: int
+    producer: linalg.Generic
+    loops: AffineMap
+    """The producer's loops in terms of the consumer's."""
+    maps: dict[int, AffineMap]
+    """The new maps of the operands that the producer reads, by their positions there."""
+
+
+def _plan(consumer: linalg.Generic, position: int, producer: linalg.Generic) -> _Merger | None:
+    """None if the merged op's maps would say other things of the sizes, or leave a loop without a range."""
     inverse = producer.indexing_maps[-1].inverse()
     assert inverse is not None
     loops = inverse.compose(consumer.indexing_maps[position])
@@ -72,10 +86,10 @@ def _merged_maps(consumer: linalg.Generic, position: int) -> tuple[AffineMap, di
                 return None
     kept = [map for i, map in enumerate(consumer.indexing_maps) if i != position]
     sized = {generics.plain_loop(result) for map in (*kept, *maps.values()) for result in map.results}
-    return (loops, maps) if sized.issuperset(range(loops.dims)) else None
+    return _Merger(position, producer, loops, maps) if sized.issuperset(range(loops.dims)) else None
 
 
-def _mergeable(consumer: linalg.Generic, recompute: bool) -> int | None:
+def _mergeable(consumer: linalg.Generic, recompute: bool) -> _Merger | None:
     if not generics.on_tensors(consumer):
         return None
     for position, value in enumerate(consumer.inputs):
@@ -87,15 +101,13 @@ def _mergeable(consumer: linalg.Generic, recompute: bool) -> int | None:
             once = len(maps) == 1 and maps.pop().is_permutation and producer.parent is consumer.parent
             if len(value.users) > 1 or not (once or recompute) or effects_of(producer) != []:
                 continue
-        if _merged_maps(consumer, position):
-            return position
+        if merger := _plan(consumer, position, producer):
+            return merger
     return None
 
 
-def _merge(consumer: linalg.Generic, position: int, rewriter: Rewriter) -> linalg.Generic:
-    producer, merged = consumer.operands[position].owner, _merged_maps(consumer, position)
-    assert isinstance(producer, linalg.Generic) and merged is not None
-    loops, maps = merged
+def _merge(consumer: linalg.Generic, merger: _Merger, rewriter: Rewriter) -> linalg.Generic:
+    position, producer, loops, maps = merger
     block, count = consumer.body.block, len(consumer.inputs)
     inputs: dict[tuple[Value, AffineMap], Value] = {}
     for operand, map, argument in zip(consumer.inputs, consumer.indexing_maps, block.arguments):

@@ -10,6 +10,7 @@ from tierce.dialect import ConstantLike
 from tierce.ir import AffineDim, AffineExpr, AffineMap, Value
 from tierce.rewrite import Builder, Rewriter
 from tierce_linalg.dialects import linalg
+from tierce_linalg.transforms.building import copy_discardable, generic
 from tierce_std.dialects import indexing
 from tierce_std.dialects.mixed import as_value
 from tierce_tensor.dialects import tensor
@@ -21,13 +22,19 @@ def on_tensors(op: ir.Operation | ir.Block) -> TypeGuard[linalg.Generic]:
 
 def is_elementwise(op: ir.Operation | ir.Block) -> TypeGuard[linalg.Generic]:
     """Whether it computes each element of its one result once, with no reduction."""
-    parallel = on_tensors(op) and "reduction" not in op.iterator_types
-    return parallel and isinstance(op, linalg.Generic) and len(op.results) == 1 and op.indexing_maps[-1].is_permutation
+    if not on_tensors(op) or "reduction" in op.iterator_types:
+        return False
+    return len(op.results) == 1 and op.indexing_maps[-1].is_permutation
 
 
 def is_free(op: linalg.Generic) -> bool:
     """Whether it only moves data about: a fill, copy, transpose or broadcast."""
     return all(ConstantLike in inner.traits for inner in op.body.block.ops[:-1])
+
+
+def only_moves(op: ir.Operation | ir.Block) -> TypeGuard[linalg.Generic]:
+    """Whether it is free and elementwise and ignores its init, so that it can be done again into any tensor."""
+    return is_elementwise(op) and is_free(op) and not op.reads(-1)
 
 
 def is_static(op: ir.Operation) -> bool:
@@ -58,6 +65,11 @@ def reuses_inputs(op: linalg.Generic) -> bool:
     return not any(map.is_permutation for map in maps)
 
 
+def substitute(map: AffineMap, exprs: Sequence[AffineExpr], loops: int) -> AffineMap:
+    """A map in which each old loop is the given expression of the new loops."""
+    return AffineMap.of(loops, (result.replace(exprs) for result in map.results))
+
+
 def reindex(indices: Sequence[linalg.Index], exprs: Sequence[AffineExpr], loops: int, rewriter: Rewriter) -> None:
     """Make the index of each old loop the given expression of the new loops."""
     for index in indices:
@@ -72,7 +84,7 @@ def reindex(indices: Sequence[linalg.Index], exprs: Sequence[AffineExpr], loops:
 
 
 def remake(
-    op: linalg.Generic,
+    op: linalg.Structured,
     b: Builder,
     operands: Sequence[Value],
     maps: Sequence[AffineMap],
@@ -82,17 +94,14 @@ def remake(
     split = len(operands) - len(op.inits)
     kinds = op.iterator_types if iterator_types is None else iterator_types
     new = linalg.Generic.build(operands[:split], operands[split:], maps, kinds, op.body.take())
-    new.attributes |= {key: value for key, value in op.attributes.items() if key not in op.definition.property_keys}
+    copy_discardable(op, new)
     new.location = op.location
     return b.insert(new)
 
 
 def copy(b: Builder, source: Value, init: Value, source_map: AffineMap, init_map: AffineMap) -> linalg.Generic:
     """A generic that moves each element of `source`, or a scalar, to `init`."""
-    op = linalg.Generic.build([source], [init], [source_map, init_map], ["parallel"] * init_map.dims)
-    with b.at(op.body.block):
-        b.insert(linalg.Yield(op.body.block.arguments[:1]))
-    return b.insert(op)
+    return generic(b, [source], init, [source_map, init_map], lambda element, _: element)
 
 
 def fill(b: Builder, value: Value, init: Value) -> Value:
@@ -101,13 +110,9 @@ def fill(b: Builder, value: Value, init: Value) -> Value:
 
 def empty_like(b: Builder, value: Value, order: Sequence[int] | None = None) -> Value:
     """A new tensor whose dimension i is as long as dimension `order[i]` of a value."""
-    sizes = indexing.sizes_of(b, value)
-    ordered = sizes if order is None else [sizes[position] for position in order]
-    return tensor.cast(b, b.insert(tensor.Empty.build(ordered, value.type.element)).result, _ordered(value.type, order))
-
-
-def _ordered(type: ir.TensorType, order: Sequence[int] | None) -> ir.TensorType:
-    return type if order is None else type.with_shape(type.shape[position] for position in order)
+    sizes, order = indexing.sizes_of(b, value), range(value.type.rank) if order is None else order
+    empty = b.insert(tensor.Empty.build([sizes[position] for position in order], value.type.element))
+    return tensor.cast(b, empty.result, value.type.with_shape(value.type.shape[position] for position in order))
 
 
 def transpose(b: Builder, value: Value, order: Sequence[int]) -> Value:

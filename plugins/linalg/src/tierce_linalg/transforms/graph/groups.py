@@ -1,9 +1,12 @@
-"""Finds the generics of a block that should share one loop over tiles."""
+"""Finds the generics of a block that should share one loop over tiles.
+
+It only decides. A back end then tiles the root of each group with `tiling`, and brings the rest in with `fusion`.
+"""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 
 from tierce import ir
@@ -19,7 +22,8 @@ Loops = dict[int, int]
 """From the loops of a group's root to those of one member."""
 
 
-def nominal(sizes: tuple[int, ...] | list[int]) -> list[int]:
+def nominal(sizes: Sequence[int]) -> list[int]:
+    """Sizes to weigh costs by: the dynamic ones are taken to be `NOMINAL_EXTENT`."""
     return [NOMINAL_EXTENT if size == ir.DYNAMIC else size for size in sizes]
 
 
@@ -49,21 +53,24 @@ class Group:
         grown = Group(self.root)
         grown.loops, grown.members = self.loops, dict(self.members)
         for op in ops:
-            uses = [(result, *use) for result in op.results for use in result.uses()]
-            if not all(user in grown.members for _, user, _ in uses):
+            if not all(user in grown.members for result in op.results for user in result.users):
                 return None
-            found: Loops = {}
-            for loop in grown.loops:
-                theirs = set[int | None]()
-                for result, user, operand in uses:
-                    assert isinstance(user, linalg.Generic)
-                    position = _position(user.indexing_maps[operand], grown.members[user][loop])
-                    own = op.indexing_maps[len(op.inputs) + result.index]
-                    theirs.add(None if position is None else generics.plain_loop(own.results[position]))
-                if len(theirs) == 1 and (their := theirs.pop()) is not None and their in Group(op).loops:
-                    found[loop] = their
+            tileable = Group(op).loops
+            found = {
+                loop: own for loop in grown.loops if (own := grown._loop_of(op, loop)) is not None and own in tileable
+            }
             grown.loops, grown.members[op] = list(found), found
         return grown
+
+    def _loop_of(self, producer: linalg.Generic, loop: int) -> int | None:
+        """The producer's loop that a loop of the root comes to, if it is the same one through all of its users."""
+        found = set[int | None]()
+        for result, map in zip(producer.results, producer.init_maps, strict=True):
+            for user, operand in result.uses():
+                assert isinstance(user, linalg.Generic)
+                position = _position(user.indexing_maps[operand], self.members[user][loop])
+                found.add(None if position is None else generics.plain_loop(map.results[position]))
+        return found.pop() if len(found) == 1 else None
 
 
 def _position(map: ir.AffineMap, loop: int) -> int | None:
@@ -86,13 +93,13 @@ def _sole_producer(value: ir.Value, user: linalg.Generic) -> linalg.Generic | No
     return op if len(op.results) == 1 and len(value.uses()) == 1 else None
 
 
-def _with_own_reduction(op: linalg.Generic, same_kind: Callable[[linalg.Generic], bool]) -> list[linalg.Generic]:
+def _with_own_reduction(op: linalg.Generic, is_available: Callable[[linalg.Generic], bool]) -> list[linalg.Generic]:
     """An op, the reduction that it is the epilogue of, and that one's initializer: what can share registers."""
     unit = [op]
     if generics.is_elementwise(op):
         for value, map in zip(op.operands, op.indexing_maps):
             source = _sole_producer(value, op)
-            if source and "reduction" in source.iterator_types and map.is_permutation and same_kind(source):
+            if source and "reduction" in source.iterator_types and map.is_permutation and is_available(source):
                 unit = [op, source] if len(unit) == 1 or points(source) > points(unit[1]) else unit
     for init in unit[-1].inits:
         if (source := _sole_producer(init, unit[-1])) and generics.is_elementwise(source):
@@ -109,6 +116,7 @@ def adjoin_units(root: ir.Operation) -> None:
 
 
 def _behind_views(group: Group) -> list[ir.Operation]:
+    """The generics that a group reads through one op that is no generic."""
     between = [value.owner for member in group.members for value in member.inputs]
     views = [op for op in between if isinstance(op, ir.Operation) and op.operands and not generics.on_tensors(op)]
     return [op for op in (view.operands[0].owner for view in views) if generics.on_tensors(op)]

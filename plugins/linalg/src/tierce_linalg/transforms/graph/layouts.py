@@ -50,10 +50,11 @@ def _replace(op: ir.Operation, new: _Moved, moved: dict[Value, _Moved], rewriter
 
 
 def _in_order(value: Value, order: tuple[int, ...], moved: dict[Value, _Moved], rewriter: Rewriter) -> Value:
+    """A tensor with its dimensions in this order: one that is at hand, its fill or broadcast again, or a transpose."""
     if value in moved and moved[value].order == order:
         return moved[value].value
     source = value.owner
-    if generics.is_elementwise(source) and generics.is_free(source) and not source.reads(-1):
+    if generics.only_moves(source):
         maps = [*source.indexing_maps[:-1], _permuted(source.indexing_maps[-1], order)]
         operands = [*source.inputs, generics.empty_like(rewriter, value, order)]
         duplicate = source.clone()
@@ -81,6 +82,7 @@ def _permuted(map: AffineMap, order: Sequence[int]) -> AffineMap:
 
 
 def _lay_out_generic(op: linalg.Generic, moved: dict[Value, _Moved], rewriter: Rewriter, reorder_sums: bool) -> None:
+    """Read the inputs where they have moved to, and order the result after a window's input or else a moved one."""
     operands, maps = list(op.operands), list(op.indexing_maps)
     followed = [i for i, value in enumerate(op.inputs) if value in moved]
     for i in followed:
@@ -117,8 +119,9 @@ def _channel_loop(op: linalg.Generic, maps: Sequence[AffineMap], image: int) -> 
 
 
 def _follow_memory(op: linalg.Generic, maps: Sequence[AffineMap], image: AffineMap) -> list[AffineMap]:
+    """The maps with the reduction loops in the order of the dimensions of the image that they index."""
     depth = {loop: position for position, result in enumerate(image.results) for loop in result.used_dims()}
     slots = op.reduction_dims
     slot_of = dict(zip(sorted(slots, key=lambda loop: depth.get(loop, -1)), slots))
     renamed = [AffineDim(slot_of.get(loop, loop)) for loop in range(image.dims)]
-    return [AffineMap.of(map.dims, (result.replace(renamed) for result in map.results)) for map in maps]
+    return [generics.substitute(map, renamed, map.dims) for map in maps]

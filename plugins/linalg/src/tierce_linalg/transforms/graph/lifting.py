@@ -7,6 +7,7 @@ and the op as it was written stays as the other branch.
 from __future__ import annotations
 
 from functools import reduce
+from typing import NamedTuple
 
 from tierce import ir
 from tierce.effects import effects_of
@@ -32,22 +33,31 @@ def lift_to_tensors(op: ir.Operation, *, only_test: bool = False) -> None:
         if inner.enclosing(linalg.Structured) or any(effects_of(each) != [] for each in inner.body.block.ops):
             continue
         size = _WORTH_LIFTING if ir.DYNAMIC in inner.static_loop_ranges() else points(inner)
-        numbers = all(isinstance(each.type, ir.IntegerType | ir.FloatType) for each in inner.body.block.arguments)
         if overlaps := chains.possible_overlaps(inner):
-            if size < _WORTH_TESTING or not numbers:
+            if size < _WORTH_TESTING or not all(_can_measure(view) for pair in overlaps for view in pair if view):
                 continue
             inner = _where_apart(inner, overlaps)
         if size >= _WORTH_LIFTING and not only_test:
             lift(inner)
 
 
+def _can_measure(view: Value) -> bool:
+    """Whether the bytes that a memref covers can be worked out at run time."""
+    type = view.type
+    if not isinstance(type, ir.MemRefType) or type.strided() is None:
+        return False
+    return isinstance(type.element, ir.IntegerType | ir.FloatType)
+
+
 def _where_apart(op: linalg.Generic, overlaps: list[tuple[Value, Value | None]]) -> linalg.Generic:
+    """Put the op under a test of its overlaps, and give the copy of it that runs if there is none."""
     b = Builder.ahead_of(op)
     views = {view: _extent(b, view) for pair in overlaps for view in pair if view}
-    tests = [in_order for _, _, in_order in views.values()]
+    tests = [extent.in_order for extent in views.values()]
     for one, other in overlaps:
         if other:
-            before, after = (b(arith.CmpI(views[x][1], views[y][0], "ule")) for x, y in ((one, other), (other, one)))
+            before = b(arith.CmpI(views[one].end, views[other].start, "ule"))
+            after = b(arith.CmpI(views[other].end, views[one].start, "ule"))
             tests.append(b(arith.OrI(before, after)))
     branch = b.insert(scf.If.build(reduce(lambda x, y: b(arith.AndI(x, y)), tests), with_else=True))
     op.detach()
@@ -60,8 +70,16 @@ def _where_apart(op: linalg.Generic, overlaps: list[tuple[Value, Value | None]])
     return apart
 
 
-def _extent(b: Builder, view: Value) -> tuple[Value, Value, Value]:
-    """The addresses at which a view starts and ends, and whether its strides are in row-major order as they assume."""
+class _Extent(NamedTuple):
+    """The addresses between which a view lies."""
+
+    start: Value
+    end: Value
+    in_order: Value
+    """Whether its strides are in row-major order, as these assume."""
+
+
+def _extent(b: Builder, view: Value) -> _Extent:
     base, offset, sizes, strides = memref.strided_metadata(b, view)
     span: Size = 1
     in_order = arith.constant(b, 1, ir.i1)
@@ -69,9 +87,9 @@ def _extent(b: Builder, view: Value) -> tuple[Value, Value, Value]:
         if size != 1:
             in_order = b(arith.AndI(in_order, b(arith.CmpI(as_value(b, stride), as_value(b, span), "sge"))))
             span = multiply_add(b, indexing.apply(b, AffineDim(0) - 1, [size]), stride, span)
-    width = 1 << ((view.type.element.width + 7) // 8 - 1).bit_length()
+    width = 1 << ((view.type.element.width + 7) // 8 - 1).bit_length()  # bytes, rounded up to a power of two
     start = multiply_add(b, width, offset, b(memref.ExtractAlignedPointerAsIndex(base)))
-    return as_value(b, start), as_value(b, multiply_add(b, width, span, start)), in_order
+    return _Extent(as_value(b, start), as_value(b, multiply_add(b, width, span, start)), in_order)
 
 
 def lift(op: linalg.Generic) -> linalg.Generic:

@@ -11,11 +11,12 @@ from tierce_linalg.dialects import linalg
 from tierce_linalg.transforms.graph import generics
 from tierce_linalg.transforms.graph.ordering import must_keep_order
 from tierce_std.dialects import indexing
-from tierce_std.dialects.mixed import Groups, Size, as_value
+from tierce_std.dialects.mixed import Groups, Size, as_value, collapsed_shape
 from tierce_tensor.dialects import tensor
 
 
 def collapse(b: Builder, value: Value, groups: Groups) -> Value:
+    """A tensor with one dimension for each group. A scalar stays as it is."""
     if not isinstance(value.type, ir.TensorType) or len(groups) == value.type.rank:
         return value
     return b(tensor.CollapseShape.build(value, groups))
@@ -63,15 +64,16 @@ def sink_expansion(op: linalg.Generic, rewriter: Rewriter) -> None:
 
 
 def _collapse_loops(op: linalg.Generic, runs: list[list[int]], rewriter: Rewriter) -> bool:
+    """Make one loop of each run of loops, if every operand can follow."""
     kinds, indices = op.iterator_types, op.index_ops()
     groups = [found for map in op.indexing_maps if (found := _operand_groups(map, runs)) is not None]
     if len(groups) < len(op.operands) or any(index.dim in run for index in indices for run in runs):
         return False
-    for run in runs:  # the order of iterations survives only if the loops already follow one another
-        in_order = run == list(range(run[0], run[0] + len(run)))
-        if len({kinds[loop] for loop in run}) > 1 or not (
-            in_order or (kinds[run[0]] == "parallel" and not must_keep_order(op))
-        ):
+    for run in runs:
+        if len({kinds[loop] for loop in run}) > 1:
+            return False
+        # The order of iterations survives only if the loops already follow one another.
+        if run != list(range(run[0], run[0] + len(run))) and (kinds[run[0]] != "parallel" or must_keep_order(op)):
             return False
     kept = [loop for loop in range(len(kinds)) if not any(loop in run[1:] for run in runs)]
     renamed: list[AffineExpr] = [AffineDim(kept.index(loop) if loop in kept else 0) for loop in range(len(kinds))]
@@ -84,6 +86,15 @@ def _collapse_loops(op: linalg.Generic, runs: list[list[int]], rewriter: Rewrite
     return True
 
 
+def _sizes_before_collapse(value: Value, position: int) -> tuple[int, ...] | None:
+    """The sizes that a dimension is made of, if a reshape has made it of several of a generic's."""
+    reshape = value.owner
+    if not isinstance(reshape, tensor.CollapseShape) or not isinstance(reshape.source.owner, linalg.Generic):
+        return None
+    group = reshape.reassociation[position]
+    return tuple(reshape.source.type.shape[dim] for dim in group) if len(group) > 1 else None
+
+
 @pattern(linalg.Generic)
 def sink_collapse(op: linalg.Generic, rewriter: Rewriter) -> None:
     """Split a parallel loop that a reshape has made of several, if it is a batch or every input is so reshaped."""
@@ -92,13 +103,8 @@ def sink_collapse(op: linalg.Generic, rewriter: Rewriter) -> None:
         return
     splits: dict[int, list[tuple[int, ...] | None]] = {}
     for value, loops in zip(op.inputs, maps):
-        source = value.owner
-        is_made = isinstance(source, tensor.CollapseShape) and isinstance(source.source.owner, linalg.Generic)
         for position, loop in enumerate(loops or ()):
-            sizes = None
-            if is_made and isinstance(source, tensor.CollapseShape) and len(source.reassociation[position]) > 1:
-                sizes = tuple(source.source.type.shape[i] for i in source.reassociation[position])
-            splits.setdefault(loop, []).append(sizes)
+            splits.setdefault(loop, []).append(_sizes_before_collapse(value, position))
     for loop, found in splits.items():
         sizes = next(filter(None, found), None)
         if sizes is None or ir.DYNAMIC in sizes or 1 in sizes or loop in op.reduction_dims:
@@ -109,32 +115,42 @@ def sink_collapse(op: linalg.Generic, rewriter: Rewriter) -> None:
             return
 
 
+def split_operand(
+    b: Builder, value: Value, map: AffineMap, loop: int, sizes: Sequence[int]
+) -> tuple[Value, AffineMap, Groups]:
+    """An operand, its map and the groups that collapse it again, once a loop has become several of these sizes.
+
+    The map must be a projected permutation, and `sizes` must multiply to the loop's static range.
+    """
+    extra, loops, groups, shape = len(sizes) - 1, list[int](), list[list[int]](), list[int]()
+    for old, size in zip(map.positions() or (), linalg.shape_of(value), strict=True):
+        new = range(loop, loop + len(sizes)) if old == loop else [old + extra if old > loop else old]
+        groups.append(list(range(len(loops), len(loops) + len(new))))
+        loops += new
+        shape += sizes if old == loop else [size]
+    if len(shape) > len(groups):
+        whole = zip(map.positions() or (), indexing.sizes_of(b, value), strict=True)
+        expanded = [part for old, size in whole for part in (sizes if old == loop else [size])]
+        value = tensor.cast(b, value, value.type.with_shape(collapsed_shape(shape, groups)))
+        value = expand(b, value, groups, expanded, value.type.with_shape(shape))
+    return value, AffineMap.projection(map.dims + extra, loops), groups
+
+
 def _split_loop(op: linalg.Generic, loop: int, sizes: tuple[int, ...], rewriter: Rewriter) -> None:
-    extra, operands, maps, all_groups = len(sizes) - 1, [], [], []
-    for value, map in zip(op.operands, op.indexing_maps):
-        loops, shape, groups = list[int](), list[int](), list[list[int]]()
-        for old, size in zip(map.positions() or (), getattr(value.type, "shape", ())):
-            new = range(loop, loop + len(sizes)) if old == loop else [old + extra * (old > loop)]
-            groups.append(list(range(len(loops), len(loops) + len(new))))
-            loops += new
-            shape += sizes if old == loop else [size]
-        operands.append(expand(rewriter, value, groups, shape, value.type.with_shape(shape)) if shape else value)
-        maps.append(AffineMap.projection(map.dims + extra, loops))
-        all_groups.append(groups)
-    kinds = [*op.iterator_types[:loop], *["parallel"] * extra, *op.iterator_types[loop:]]
+    split = [split_operand(rewriter, value, map, loop, sizes) for value, map in zip(op.operands, op.indexing_maps)]
+    operands, maps, groups = zip(*split, strict=True)
+    kinds = [*op.iterator_types[:loop], *["parallel"] * len(sizes), *op.iterator_types[loop + 1 :]]
     results = generics.remake(op, rewriter, operands, maps, kinds).results
-    rewriter.replace(op, [collapse(rewriter, *pair) for pair in zip(results, all_groups[len(op.inputs) :])])
+    rewriter.replace(op, [collapse(rewriter, *pair) for pair in zip(results, groups[len(op.inputs) :])])
 
 
 @pattern(tensor.ExpandShape, tensor.CollapseShape)
 def reshape_fill(op: tensor.ExpandShape | tensor.CollapseShape, rewriter: Rewriter) -> None:
     """A fill can be made in any shape."""
     source = op.source.owner
-    if (
-        generics.is_elementwise(source)
-        and not source.defines(value := source.body.block.terminator.operands[0])
-        and op.result.type.is_static
-    ):
+    if not generics.is_elementwise(source) or not op.result.type.is_static:
+        return
+    if not source.defines(value := source.body.block.terminator.operands[0]):
         rewriter.replace(op, generics.fill(rewriter, value, generics.empty_like(rewriter, op.result)))
 
 
@@ -142,19 +158,13 @@ def reshape_fill(op: tensor.ExpandShape | tensor.CollapseShape, rewriter: Rewrit
 def slice_before_moving(op: tensor.ExtractSlice, rewriter: Rewriter) -> None:
     """A slice of a transpose or broadcast is the same of a slice, which its users can then absorb."""
     source = op.source.owner
-    if not generics.is_elementwise(source) or not generics.is_free(source) or source.reads(-1) or op.dropped_dims:
+    if not generics.only_moves(source) or len(source.inputs) != 1 or source.parent is not op.parent:
         return
-    maps = [map.positions() for map in source.indexing_maps]
-    if (
-        len(source.inputs) != 1
-        or not maps[0]
-        or not maps[1]
-        or not op.result.type.is_static
-        or source.parent is not op.parent
-    ):
+    read, written = (map.positions() for map in source.indexing_maps)
+    if not read or not written or op.dropped_dims or not op.result.type.is_static:
         return
-    parts = ([each[maps[1].index(loop)] for loop in maps[0]] for each in (op.offsets, op.sizes, op.strides))
-    offsets, sizes, strides = parts
+    dims = [written.index(loop) for loop in read]
+    offsets, sizes, strides = ([each[dim] for dim in dims] for each in (op.offsets, op.sizes, op.strides))
     sliced = rewriter(tensor.ExtractSlice.build(source.inputs[0], offsets, sizes, strides))
     rewriter.replace(op, source.with_operands([sliced, generics.empty_like(rewriter, op.result)]))
 

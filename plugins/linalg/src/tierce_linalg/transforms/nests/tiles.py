@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from tierce.ir import Value
 from tierce.rewrite import Builder
+from tierce_linalg.transforms.divisibility import residues
 from tierce_linalg.transforms.nests.bodies import Bodies
 from tierce_linalg.transforms.nests.memory import Cell, Memory, Tile
 from tierce_linalg.transforms.nests.nest import Blocking, Nest, Stage
 from tierce_linalg.transforms.nests.partials import OrderedKeys, partial_for
-from tierce_linalg.transforms.nests.residues import residues
 from tierce_linalg.transforms.nests.scopes import Scopes
 from tierce_linalg.transforms.reductions import combiner
 from tierce_std.dialects import arith, indexing

@@ -8,8 +8,7 @@ from typing import NamedTuple
 from tierce.ir import AffineDim, AffineMap
 from tierce.rewrite import Rewriter
 from tierce_linalg.dialects import linalg
-from tierce_linalg.transforms.building import in_place_of
-from tierce_linalg.transforms.generalize import copy_discardable
+from tierce_linalg.transforms.building import copy_discardable, in_place_of
 from tierce_linalg.transforms.schedule.neutral import padding_fault, padding_values
 from tierce_std.dialects import arith, indexing
 from tierce_std.dialects.mixed import Size, as_size, as_value

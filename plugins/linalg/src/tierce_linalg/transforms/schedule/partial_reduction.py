@@ -9,8 +9,7 @@ from tierce import ir
 from tierce.ir import AffineDim, AffineMap
 from tierce.rewrite import Builder, Rewriter
 from tierce_linalg.dialects import linalg
-from tierce_linalg.transforms.building import filled
-from tierce_linalg.transforms.generalize import copy_discardable
+from tierce_linalg.transforms.building import copy_discardable, filled
 from tierce_linalg.transforms.reductions import Combiner, combiner
 from tierce_linalg.transforms.tiling import Box, Span, TileBuilder
 from tierce_linalg.transforms.tiling.loops import Update, build_loops, plan_cuts

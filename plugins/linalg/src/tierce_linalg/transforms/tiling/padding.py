@@ -6,7 +6,7 @@ from functools import reduce
 
 from tierce import ir
 from tierce.ir import AffineConstant, AffineDim
-from tierce_linalg.transforms.generalize import copy_discardable
+from tierce_linalg.transforms.building import copy_discardable
 from tierce_linalg.transforms.tiling.interface import Box, Span, Tileable, TileBuilder, Tiling
 from tierce_std.dialects import arith, indexing, scf
 from tierce_std.dialects.mixed import Size, as_size, as_value, static_shape

@@ -7,11 +7,13 @@ from collections.abc import Mapping, Sequence
 from tierce import ir
 from tierce.ir import AffineDim, AffineExpr
 from tierce_linalg.dialects import linalg
-from tierce_linalg.transforms.generalize import as_generic, copy_discardable
+from tierce_linalg.transforms.building import copy_discardable, shift_uses
+from tierce_linalg.transforms.divisibility import known_divisor
+from tierce_linalg.transforms.generalize import as_generic
 from tierce_linalg.transforms.tiling.interface import Box, Span, Tileable, TileBuilder, Tiling
-from tierce_linalg.transforms.tiling.windows import granule, moving_part, reach, window_fault
+from tierce_linalg.transforms.tiling.windows import moving_part, reach, window_fault
 from tierce_std.dialects import indexing
-from tierce_std.dialects.mixed import Size, as_size, as_value
+from tierce_std.dialects.mixed import Size, as_size
 from tierce_tensor.dialects import tensor
 
 _FIRST, _SECOND, _THIRD, _FOURTH = map(AffineDim, range(4))
@@ -85,10 +87,8 @@ def insert_tile(tile: linalg.Structured, box: Box, b: TileBuilder) -> linalg.Str
     b.insert(tile)
     for index in tile.index_ops():
         if (span := box[index.dim]) and span.offset != 0:
-            users = set(index.result.users)
             with b.after(index):
-                shifted = as_value(b, indexing.apply(b, _FIRST + _SECOND, [index.result, span.offset]))
-            index.result.replace_uses(shifted, users.__contains__)
+                shift_uses(b, index.result, span.offset)
     return tile
 
 
@@ -144,7 +144,7 @@ class UnPackTiling(Tileable):
         for position, tile in zip(op.inner_dims_pos, op.tiles, strict=True):
             if span := box[position]:
                 before: Size = 0
-                if not (isinstance(tile := as_size(tile), int) and granule(span.offset) % tile == 0):
+                if not (isinstance(tile := as_size(tile), int) and known_divisor(span.offset) % tile == 0):
                     before = skipped[position] = indexing.apply(b, _FIRST % _SECOND, [span.offset, tile])
                 first = indexing.apply(b, _FIRST // _SECOND, [span.offset, tile])
                 count = indexing.apply(b, (_FIRST + _SECOND).ceildiv(_THIRD), [before, span.size, tile])

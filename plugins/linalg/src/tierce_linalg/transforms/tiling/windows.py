@@ -2,44 +2,14 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping, Sequence
 from functools import cache
 
-from tierce import ir
 from tierce.ir import AffineBinary, AffineConstant, AffineDim, AffineExpr, AffineSymbol
 from tierce.ir.affine import as_expr
 from tierce.rewrite import Builder
-from tierce_std.dialects import affine, arith, indexing, scf
-from tierce_std.dialects.mixed import Size, as_size
-
-
-def loop_bounds(variable: ir.Value) -> tuple[Size, Size, Size] | None:
-    """The lower bound, upper bound and step of an induction variable of `scf.for` or `scf.forall`."""
-    loop = variable.owner.parent_op if isinstance(variable.owner, ir.Block) else None
-    if isinstance(loop, scf.For) and variable is loop.induction_variable:
-        return as_size(loop.lower_bound), as_size(loop.upper_bound), as_size(loop.step)
-    if isinstance(loop, scf.Forall) and (at := variable.index) < loop.rank:
-        return as_size(loop.lowers[at]), as_size(loop.uppers[at]), as_size(loop.steps[at])
-    return None
-
-
-def granule(size: Size) -> int:
-    """A number that an index is known to be a multiple of."""
-    if isinstance(size := as_size(size), int):
-        return abs(size)
-    if bounds := loop_bounds(size):
-        return math.gcd(granule(bounds[0]), granule(bounds[2]))
-    op = size.owner
-    if isinstance(op, arith.MulI):
-        return math.prod(map(granule, op.operands))
-    if isinstance(op, affine.Apply):
-        terms, constant = op.map.results[0].linear()
-        inputs = [*map(AffineDim, range(op.map.dims)), *map(AffineSymbol, range(op.map.symbols))]
-        operands = dict(zip(inputs, op.operands, strict=True))
-        parts = (factor * (granule(operands[term]) if term in operands else 1) for term, factor in terms.items())
-        return math.gcd(constant, *parts)
-    return 1
+from tierce_std.dialects import indexing
+from tierce_std.dialects.mixed import Size
 
 
 def _rises(expr: AffineExpr) -> bool:

@@ -1,34 +1,15 @@
-"""Patterns for any structured op: what it does not need is dropped, and its types become as static as is known."""
+"""Patterns that drop what a structured op does not need: operands, results, or the whole op."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
 from tierce import ir
-from tierce.diagnostics import Error
 from tierce.effects import effects_of
 from tierce.interfaces import Canonicalize, Fold
 from tierce.rewrite import Rewriter
 from tierce_linalg.dialects import linalg
-from tierce_std.dialects import memref
 from tierce_tensor.dialects import tensor
-
-
-def before_cast(value: ir.Value) -> ir.Value:
-    """The source of a cast that only forgets sizes, or else the value itself."""
-    source = value.owner.operands[0] if isinstance(value.owner, tensor.Cast) else value
-    if source is value or not (linalg.is_array(source) and linalg.is_array(value)):
-        return value
-    return source if value.type.with_shape(map(max, value.type.shape, source.type.shape)) is source.type else value
-
-
-def is_valid(op: ir.Operation) -> bool:
-    """Whether an op's own rules hold. More static types may show a fault in code that never runs."""
-    try:
-        op.verify()
-    except Error:
-        return False
-    return True
 
 
 @Fold.register(linalg.Index)
@@ -74,7 +55,8 @@ def _drop_unneeded_operands(op: linalg.Generic, rewriter: Rewriter) -> None:
         return
     # An operand also stays if it alone gives a loop its range, and an op needs some init.
     live = {result.index for result in op.results if result.users} if op.results else set(range(len(op.inits)))
-    live = live or set(range(len(op.inits))[:1])
+    if op.inits and not live:
+        live = {0}
     if not _spans_loops([*maps[:first_init], *(op.init_maps[number] for number in live)]):
         live = set(range(len(op.inits)))
     needed = _needed_values(op, live)
@@ -128,50 +110,3 @@ def _drop_identity(op: linalg.Structured, rewriter: Rewriter) -> None:
     rewriter.replace(
         op, [tensor.cast(rewriter, each, result.type) for each, result in zip(sources, op.results, strict=False)]
     )
-
-
-@Canonicalize.register(linalg.Structured)
-def _absorb_buffer_casts(op: linalg.Structured, rewriter: Rewriter) -> None:
-    old = op.operands
-    if not op.results and any(isinstance(value.owner, memref.Cast) for value in old):
-        op.set_operands([memref.without_cast(value) for value in old])
-        if op.operands != old and is_valid(op):
-            rewriter.modified(op)
-            for value in old:
-                rewriter.erase_if_dead(value.owner)
-        else:
-            op.set_operands(old)
-
-
-def _known_shapes(op: linalg.Structured) -> list[list[int]]:
-    """The most that is known of each operand's shape, from casts on either side and from the other operands."""
-    shapes = [list(linalg.shape_of(before_cast(value))) for value in op.operands]
-    for result in op.results:
-        user = next(iter(result.users)) if len(result.users) == 1 else None
-        if isinstance(user, tensor.Cast) and user.parent is op.parent and linalg.is_array(user.result):
-            at = len(op.inputs) + result.index
-            shapes[at] = list(map(max, shapes[at], user.result.type.shape))
-    for sources in linalg.loop_sources(op.indexing_maps):
-        size = max(shapes[operand][dimension] for operand, dimension in sources)
-        for operand, dimension in sources:
-            if shapes[operand][dimension] == ir.DYNAMIC:
-                shapes[operand][dimension] = size
-    return shapes
-
-
-@Canonicalize.register(linalg.Structured)
-def _infer_static_shapes(op: linalg.Structured, rewriter: Rewriter) -> None:
-    if not op.results or not any(ir.DYNAMIC in linalg.shape_of(value) for value in op.operands):
-        return
-    pairs = zip(op.operands, _known_shapes(op), strict=True)
-    types = [value.type.with_shape(shape) if linalg.is_array(value) else value.type for value, shape in pairs]
-    if types == [value.type for value in op.operands]:
-        return
-    trial = op.with_operands(ir.Block(types).arguments)
-    if is_valid(trial):
-        sources = [before_cast(value) for value in op.operands]
-        trial.set_operands([tensor.cast(rewriter, value, type) for value, type in zip(sources, types, strict=True)])
-        results = zip(rewriter.insert(trial).results, op.results, strict=True)
-        rewriter.replace(op, [tensor.cast(rewriter, new, old.type) for new, old in results])
-    else:
-        trial.erase()
