@@ -292,6 +292,12 @@ def test_decomposition_and_canonical_patterns(seed):
     assert not {op.name for op in module.walk()} & {"tensor.pad", "linalg.pack", "linalg.unpack"}
 
 
+@pytest.mark.parametrize("seed", range(220, 240))
+def test_unit_dimensions_are_dropped_by_slices(seed):
+    pipeline = "linalg-generalize-named-ops,linalg-fold-unit-extent-dims{use-rank-reducing-slices}"
+    check(seed, lambda module, _: tierce.run_pipeline(module, f"linalg-tile-and-fuse{{tile-sizes=1}},{pipeline}"))
+
+
 @pytest.mark.parametrize("seed", range(300, 340))
 def test_scheduling_steps_are_right_or_refuse(seed):
     def transform(module, chain):
@@ -303,9 +309,13 @@ def test_scheduling_steps_are_right_or_refuse(seed):
                 (schedule.interchange, chain.random.sample(range(count), count), {}),
                 (schedule.pack, sizes, {}),
                 (schedule.pad, loops, {"multiples": [sizes[loop] for loop in loops]}),
-                (schedule.tile_reduction, sizes, {"parallel": chain.random.random() < 0.5}),
             ]
-            step, argument, options = chain.random.choice(steps if op.reduction_dims else steps[:-1])
+            if op.reduction_dims:
+                steps += [
+                    (schedule.tile_reduction, sizes, {"parallel": chain.random.random() < 0.5}),
+                    (schedule.split_reduction, 2, {"inner_parallel": chain.random.random() < 0.5}),
+                ]
+            step, argument, options = chain.random.choice(steps)
             try:
                 step(op, argument, Rewriter(), **options)
             except tierce.Error as refusal:

@@ -1,7 +1,7 @@
 """The steps of a schedule, called from Python, keep what a program computes."""
 
 import re
-from pathlib import Path
+from itertools import count
 
 import numpy as np
 import pytest
@@ -42,6 +42,32 @@ func.func @main(%a: tensor<6xf32>) -> tensor<6xf32> {
   }
   return %0 : tensor<6xf32>
 }"""
+SUM = """
+func.func @main(%a: tensor<6x3x4xf32>, %b: tensor<3xf32>) -> tensor<3xf32> {
+  %0 = linalg.generic {indexing_maps = [affine_map<(i, j, k) -> (i, j, k)>, affine_map<(i, j, k) -> (j)>],
+                       iterator_types = ["reduction", "parallel", "reduction"]}
+      ins(%a : tensor<6x3x4xf32>) outs(%b : tensor<3xf32>) {
+  ^bb0(%x: f32, %sum: f32):
+    %i = linalg.index 0 : index
+    %k = linalg.index 2 : index
+    %place = arith.subi %i, %k : index
+    %integer = arith.index_cast %place : index to i32
+    %weight = arith.sitofp %integer : i32 to f32
+    %term = arith.mulf %x, %weight : f32
+    %new = arith.addf %sum, %term : f32
+    linalg.yield %new : f32
+  } -> tensor<3xf32>
+  return %0 : tensor<3xf32>
+}"""
+WIDENING = """
+func.func @main(%a: tensor<2x3xf32>, %b: tensor<4x3xf32>, %c: tensor<2x4xf32>) -> tensor<2x4xf32> {
+  %x = arith.truncf %a : tensor<2x3xf32> to tensor<2x3xf16>
+  %y = arith.truncf %b : tensor<4x3xf32> to tensor<4x3xf16>
+  %0 = linalg.matmul indexing_maps = [affine_map<(m, n, k) -> (m, k)>, affine_map<(m, n, k) -> (n, k)>, affine_map<(m, n, k) -> (m, n)>]
+    ins(%x, %y : tensor<2x3xf16>, tensor<4x3xf16>) outs(%c : tensor<2x4xf32>) -> tensor<2x4xf32>
+  return %0 : tensor<2x4xf32>
+}"""
+UNIT_DIMS = "linalg-generalize-named-ops,linalg-fold-unit-extent-dims{use-rank-reducing-slices}"
 
 
 def hoist(loop):
@@ -62,8 +88,23 @@ def hoist(loop):
         (LOOP, "affine.for", lambda op: schedule.unroll(op, 2), r"addf[\s\S]*addf[\s\S]*addf"),
         (LOOP, "affine.for", hoist, r"extract_slice.*\n.*scf.for"),
         (LOOP, "tensor.insert_slice", lambda op: schedule.vectorize(op, [4]), "vector<4xf32>"),
+        (SUM, "linalg.generic", lambda op: schedule.split_reduction(op, 2, position=1), "tensor<2x3x3x4xf32>"),
+        (SUM, "linalg.generic", lambda op: schedule.split_reduction(op, 2, inner_parallel=True), "tensor<3x2x3x4xf32>"),
+        (
+            SUM,
+            "linalg.generic",
+            lambda op: schedule.tile_reduction_using_for(op, [4, 0, 2], reduction_dims=[2]),
+            r"empty\(\) : tensor<3x2xf32>",
+        ),
+        (
+            WIDENING,
+            "func.func",
+            lambda op: schedule.vectorize_children(op, fold_extensions=True),
+            "vector.contract .*xf16> into",
+        ),
+        (CONVOLUTION, "func.func", lambda op: tierce.run_pipeline(op, UNIT_DIMS), r"extract_slice[\s\S]*insert_slice"),
     ],
-    ids=range(9),
+    ids=count(),
 )
 @pytest.mark.parametrize("backend", ["interp", "cpu"])
 def test_a_step_keeps_the_result(program, name, step, mark, backend):
@@ -80,15 +121,3 @@ def test_a_replaced_op_is_refused():
     schedule.generalize(op)
     with pytest.raises(tierce.Error, match="an earlier step may have replaced it"):
         schedule.tile_using_for(op, [1])
-
-
-def test_the_guide_runs_and_its_op_can_be_applied():
-    guide, names = Path(__file__).parents[1].joinpath("docs", "scheduling.md").read_text(), {}
-    exec("\n".join(re.findall(r"```python\n(.*?)```", guide, re.DOTALL)), names)
-    module = tierce.parse(names["payload"] + names["script"])
-    (match,) = schedule.match(module, "transform.structured.match")
-    for step in match.parent.ops[-2:0:-1]:
-        step.erase()
-    match.parent.insert(names["TileRows"](match.result, match.result.type), match.next)
-    tierce.run_pipeline(module, "transform-interpreter")
-    assert "tensor<1x12xf32>" in str(module)

@@ -38,6 +38,7 @@ module attributes {{T.with_named_sequence}} {{
 TILE = "%t, %l:3 = S.tile_using_for %m tile_sizes [2, 4, 2] => 4\n"
 BUFFERIZE = """%r = T.bufferization.one_shot_bufferize %root {bufferize_function_boundaries = true} => 1
 %n = S.match ops{["linalg.matmul"]} in %r => 1\n"""
+SUBVIEWS = BUFFERIZE + "%t, %l = S.tile_using_for %n tile_sizes [2] => 2\n"
 WHOLE = "%t, %l:3 = S.tile_using_for %m tile_sizes [7, 4, 2] => 4\n"
 CHILDREN = "%v = S.vectorize_children_and_apply_patterns %fn => 1\n"
 # Each schedule, and something that shows it was applied.
@@ -46,7 +47,9 @@ SCHEDULES = [
     ("%t, %l = S.tile_using_forall %m num_threads [3, 2] => 2", "scf.forall"),
     ("%f, %s, %c, %l = S.tile_reduction_using_for %m by tile_sizes = [0, 0, 4] => 4", "linalg.reduce"),
     ("%f, %s, %c, %l = S.tile_reduction_using_forall %m by num_threads = [0, 0, 2] tile_sizes = [0, 0, 2] => 4", "scf.for "),
-    ("%e, %f, %s, %c = S.split_reduction %m {split_factor = 3} => 4", "7x8x3"),
+    ("%e, %f, %s, %c = S.split_reduction %m {split_factor = 3} => 4", "3x7x8"),
+    ("%e, %f, %s, %c = S.split_reduction %m {split_factor = 2, insert_split_dimension = 2, use_alloc} => 4", r"alloc_tensor\(\) : tensor<7x8x2x[\s\S]*tensor<7x2x3xf32>"),
+    ("%e, %f, %s, %c = S.split_reduction %m {split_factor = 2, inner_parallel} => 4", "tensor<7x3x2xf32>"),
     ("%t, %l:2 = S.fuse %add tile_sizes [3, 4] interchange [1, 0] => 3", r"scf.for[\s\S]*linalg.fill"),
     (
         """%t, %l = S.tile_using_forall %add tile_sizes [2, 4] => 2
@@ -59,6 +62,8 @@ SCHEDULES = [
     ("%p = S.split %m after 4 {dimension = 2} : H", r"linalg.matmul[\s\S]*linalg.matmul"),
     ("%p = S.split %m after 3 {dimension = 0} : H", "4x6"),
     (TILE + "%p, %q, %c = S.pad %t {padding_dimensions = [0, 1, 2]} => 3", "materialize_in_destination"),
+    (TILE + '%p, %q, %c = S.pad %t {padding_dimensions = [0], copy_back_op = "linalg.copy"} => 3', r"tensor<2x2xf32>[\s\S]*linalg.copy"),
+    (TILE + "%p, %q, %c = S.pad %t pad_to_multiple_of [3] use_prescribed_tensor_shapes {padding_dimensions = [0]} => 3", "ceildiv 3"),
     ("%p = S.pack %m packed_sizes = [2, 3, 4] => 1", "linalg.unpack"),
     (
         """%p = S.pack %m packed_sizes = [8, 8, 6] => 1
@@ -72,6 +77,7 @@ SCHEDULES = [
         r"transfer_read %\w+\[.*\], %\w+, %",
     ),
     (CHILDREN, "vector.contract"),
+    (CHILDREN.replace("=>", "{disable_multi_reduction_to_contract_patterns} =>"), "vector.multi_reduction"),
     (
         WHOLE + CHILDREN + '%k = S.match ops{["scf.for"]} in %v => 1\n T.loop.hoist_loop_invariant_subsets %k : H',
         r"-> \(.*vector<7x4xf32>\)",
@@ -80,7 +86,25 @@ SCHEDULES = [
     (TILE + "T.loop.unroll_and_jam %l#1 {factor = 2} : H", r"linalg.matmul[\s\S]*linalg.matmul"),
     (TILE + "%p, %r = T.loop.peel %l#0 => 2", r"linalg.matmul[\s\S]*linalg.matmul"),
     (TILE + '%o, %c = T.loop.outline %l#0 {func_name = "tiles"} => 2', "call @tiles"),
-    (BUFFERIZE + "%t, %l = S.tile_using_for %n tile_sizes [2] => 2\n %p = S.promote %t => 1", "linalg.copy"),
+    (SUBVIEWS + "%p = S.promote %t => 1", r"memref.alloc\(%[\s\S]*linalg.copy"),
+    (SUBVIEWS + "%p = S.promote %t {operands_to_promote = [0], use_alloca, alignment = 32} => 1", r"alloca_scope[\s\S]*memref.alloca.*alignment = 32"),
+    (SUBVIEWS + "%p = S.promote %t {use_alloca} => 1\n %k = S.convert_to_loops %p => 1", r"alloca_scope[\s\S]*scf.for"),
+    (SUBVIEWS + "%p = S.promote %t {memory_space = 1} => 1", r"memref.alloc.*xf32, 1>"),
+    (SUBVIEWS + "%s = S.scalarize %t => 1", "memref<1x6xf32"),
+    (BUFFERIZE + "%t, %l = S.tile_using_forall %n tile_sizes [2, 4] => 2\n %k:2 = T.loop.forall_to_for %l => 2", r"scf.for [\s\S]*scf.for "),
+    (BUFFERIZE + "%t, %l = S.tile_using_forall %n tile_sizes [2, 4] => 2\n %p = T.loop.forall_to_parallel %l => 1", "scf.parallel"),
+    (
+        BUFFERIZE + """%t, %l = S.tile_using_forall %n tile_sizes [2] => 2
+        %p = T.loop.forall_to_parallel %l => 1
+        %k = T.loop.parallel_for_to_nested_fors %p => 1""",
+        "scf.for ",
+    ),
+    (
+        """%t, %l = S.tile_using_for %add tile_sizes [2] => 2
+        %p, %q, %c = S.pad %t {padding_dimensions = [0]} => 3
+        %r = T.bufferization.one_shot_bufferize %root {bufferize_function_boundaries = true, memcpy_op = "linalg.copy"} => 1""",
+        r"^(?![\s\S]*memref.copy)[\s\S]*linalg.copy",
+    ),
     (BUFFERIZE + "%l = S.convert_to_loops %n => 1\n %o:3 = T.split_handle %l => 3\n %c = T.loop.coalesce %o#0 => 1", "remui"),
     ('%g = T.apply_registered_pass "linalg-tile-and-fuse" with options = {"tile-sizes" = [2, 2]} to %fn => 1', "scf.for"),
     (
@@ -135,6 +159,23 @@ def test_errors_are_at_the_step_with_a_note(steps, message, note):
         tierce.compile(text, "interp")
     assert caught.value.location.line == text[: text.rindex("transform.yield")].count("\n")
     assert note in caught.value.notes[0][0] and caught.value.notes[0][1]
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        "%e, %f, %s, %c = S.split_reduction %m {split_factor = 2, use_scaling_algorithm} => 4",
+        "%p = S.split %m after 4 {dimension = 0, multiway} : H",
+        SUBVIEWS + "%p = S.promote %t {use_full_tiles_by_default} => 1",
+        SUBVIEWS + "%p = S.promote %t {mapping = [1]} => 1",
+        "%v = S.vectorize_children_and_apply_patterns %fn {flatten_1d_depthwise_conv} => 1",
+        "%r = T.bufferization.one_shot_bufferize %root {test_analysis_only = true} => 1",
+    ],
+    ids=range(6),
+)
+def test_an_option_that_asks_for_another_form_is_refused(steps):
+    with pytest.raises(tierce.Error, match="tierce does not support"):
+        tierce.compile(scripted(PROGRAM, steps), "interp")
 
 
 def test_a_handle_follows_the_op_that_replaces_its_own():

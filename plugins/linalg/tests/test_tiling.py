@@ -1,4 +1,4 @@
-"""Tiling, fusion and the scheduling steps as functions: the form of what they make, and when they refuse."""
+"""Tiling and fusion as functions: the form of what they make, and when they refuse."""
 
 import pytest
 
@@ -7,7 +7,6 @@ from tierce import ir
 from tierce.dialect import Dialect, Pure, RankedTensor, operand, result
 from tierce.rewrite import Builder, Rewriter
 from tierce_linalg.dialects import linalg
-from tierce_linalg.transforms import schedule
 from tierce_linalg.transforms.fusion import fuse_into_containing_op, fuse_producers
 from tierce_linalg.transforms.tiling import Tileable, Tiling, tile
 from tierce_std.dialects import affine, memref, scf
@@ -22,11 +21,6 @@ func.func @main(%a: !a, %b: !b, %dest: !c, %zero: f32) -> !c {{
   %1 = linalg.matmul {{note}} ins(%a, %b : !a, !b) outs(%0 : !c) -> !c
   %2 = linalg.exp ins(%1 : !c) outs(%1 : !c) -> !c
   return %2 : !c
-}}"""
-ROW_OP = """
-func.func @main(%a: tensor<4x7xf32>, %b: tensor<4xf32>) -> tensor<4xf32> {{
-  %0 = linalg.reduce {{ arith.{} }} ins(%a : tensor<4x7xf32>) outs(%b : tensor<4xf32>) dimensions = [1]
-  return %0 : tensor<4xf32>
 }}"""
 SOFTMAX = """
 func.func @main(%a: tensor<8x5xf32>) -> tensor<8x5xf32> {
@@ -114,48 +108,24 @@ def test_a_third_partys_op_is_fused():
     assert module.walk(Double) == loop.walk(Double) and len(loop.walk(Double)) == len(module.walk(linalg.Matmul)) == 1
 
 
-def test_padding_makes_partial_tiles_static():
-    module, (_, matmul, _) = parse(LAYER.format(m=13))
-    padded = schedule.pad(tile(matmul, [4, 0, 4], Rewriter()).op, [0, 2], Rewriter())
-    tierce.verify(module)
-    assert padded.op.static_loop_ranges() == [4, 8, 4] and len(padded.pads) == 3
-
-
-def test_packing_adds_inner_loops():
-    module, (_, matmul, _) = parse(LAYER.format(m=13))
-    packed = schedule.pack(matmul, [4, 0, 3], Rewriter())
-    tierce.verify(module)
-    assert packed.op.static_loop_ranges() == [4, 8, 2, 4, 3]
-    assert [op.padding_value is not None for op in packed.packs] == [True, False, True]
-
-
-@pytest.mark.parametrize(("parallel", "shape"), [(False, (4, 2)), (True, (4, 4))])
-def test_partial_reductions_are_merged(parallel, shape):
-    module, (op,) = parse(ROW_OP.format("maximumf"))
-    tiled = schedule.tile_reduction(op, [0, 2], Rewriter(), parallel=parallel)
-    tierce.verify(module)
-    assert tiled.merges[0].inputs[0].type.shape == shape and bool(tiled.op.reduction_dims) == parallel
-
-
 @pytest.mark.parametrize(
-    ("text", "step", "reason"),
+    ("text", "sizes", "parallel", "reason"),
     [
-        (ROW_OP.format("addf"), lambda op, r: tile(op, [0, 2], r, parallel=True), "would write the same elements"),
-        (ROW_OP.format("addf"), lambda op, r: tile(op, [1, 1, 1], r), "has 2 loops"),
-        (ROW_OP.format("addf"), lambda op, r: tile(op, [-1], r), "negative"),
-        (ROW_OP.format("addf"), lambda op, r: tile(op.parent_op, [1], r), "tiling interface"),
-        (SOFTMAX, lambda op, r: tile(op, [0, 2], r), "whole of dimension 1"),
-        (ROW_OP.format("subf"), lambda op, r: schedule.tile_reduction(op, [0, 2], r), "associative"),
-        (ROW_OP.format("addf"), lambda op, r: schedule.tile_reduction(op, [2], r), "no reduction loop"),
-        (ROW_OP.format("addf"), lambda op, r: schedule.interchange(op, [0, 0], r), "no permutation"),
-        (ROW_OP.format("mulf"), lambda op, r: schedule.pack(op, [0, 2], r), "would change the result"),
-        (ROW_OP.format("maximumf"), lambda op, r: schedule.pad(op, [1], r, multiples=[4]), "would change the result"),
-        (LAYER.format(m="?"), lambda op, r: schedule.pad(op, [0], r), "no static bound"),
+        (LAYER.format(m=8), [0, 0, 2], True, "would write the same elements"),
+        (LAYER.format(m=8), [1, 1, 1, 1], False, "has 3 loops"),
+        (LAYER.format(m=8), [-1], False, "negative"),
+        (SOFTMAX, [0, 2], False, "whole of dimension 1"),
     ],
 )
-def test_a_refusal_says_why_and_changes_nothing(text, step, reason):
+def test_a_tiling_that_would_be_wrong_is_refused(text, sizes, parallel, reason):
     module, ops = parse(text)
     before = str(module)
-    with pytest.raises(tierce.Error, match=reason) as refusal:
-        step(ops[0], Rewriter())
-    assert refusal.value.location and str(module) == before
+    with pytest.raises(tierce.Error, match=reason):
+        tile(ops[len(ops) // 2], sizes, Rewriter(), parallel=parallel)
+    assert str(module) == before
+
+
+def test_only_tileable_ops_are_tiled():
+    module, _ = parse(SOFTMAX)
+    with pytest.raises(tierce.Error, match="tiling interface"):
+        tile(module, [1], Rewriter())

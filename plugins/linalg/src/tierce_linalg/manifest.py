@@ -54,6 +54,7 @@ _EXTENSIONS = [
     ("canonicalize", "linalg", "dialects.canonical"),
     ("canonicalize", "tensor", "dialects.canonical.fills"),
     ("tiling", "linalg", "transforms.tiling.structured"),
+    ("tiling", "linalg", "transforms.tiling.composite"),
     ("tiling", "tensor", "transforms.tiling.padding"),
     ("bufferizable", "linalg", "transforms.bufferize"),
 ]

@@ -29,7 +29,7 @@ def tierce_passes() -> list[Entry]:
 
 @hookimpl
 def tierce_extensions() -> list[Extension]:
-    modules = ["control", "handles", "structured", "rewrites"]
+    modules = ["control", "handles", "tiles", "structured", "loops", "rewrites"]
     return [Extension("transform", "transform", f"tierce_transform.interpreter.{module}") for module in modules]
 
 

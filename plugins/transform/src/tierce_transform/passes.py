@@ -5,6 +5,7 @@ from __future__ import annotations
 from tierce import ir
 from tierce.builtin import Module
 from tierce.diagnostics import Error, suggestion
+from tierce.pipeline import ignores
 from tierce.verifier import verify
 from tierce_transform.dialects import transform
 from tierce_transform.dialects.transform.control import HAS_SEQUENCES
@@ -26,7 +27,8 @@ def _run(sequence: transform.NamedSequence, state: State) -> None:
         raise
 
 
-def interpret(op: ir.Operation, *, entry_point: str = MAIN, disable_expensive_checks: bool = False) -> None:
+@ignores("disable-expensive-checks")
+def interpret(op: ir.Operation, *, entry_point: str = MAIN) -> None:
     """Apply the named sequence `entry-point` to the op that holds it. Consumed handles are always looked for."""
     sequences = _sequences(op)
     if entry_point not in sequences:

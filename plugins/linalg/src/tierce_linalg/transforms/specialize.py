@@ -90,7 +90,7 @@ def _candidates(op: linalg.Generic) -> Iterator[linalg.Structured]:
                     yield named
 
 
-def find_named(op: linalg.Generic) -> linalg.Structured | None:
+def _find_named(op: linalg.Generic) -> linalg.Structured | None:
     """A detached named op that means the same."""
     body = op.body.block.ops
     if len(op.inits) != 1 or not op.inputs or len(body) > _LONGEST_BODY:
@@ -108,7 +108,7 @@ def find_named(op: linalg.Generic) -> linalg.Structured | None:
 
 def specialize(op: linalg.Generic, rewriter: Rewriter) -> linalg.Structured:
     """Replace a generic with the named op that means the same."""
-    if (named := find_named(op)) is None:
+    if (named := _find_named(op)) is None:
         raise op.error("cannot be specialized: no named op has these indexing maps and this body")
     with rewriter.before(op):
         rewriter.replace(op, rewriter.insert(named).results)

@@ -12,7 +12,7 @@ from tierce_linalg.transforms.decompose.softmax import decompose_softmax
 from tierce_std.dialects import affine, indexing, memref, scf
 from tierce_std.dialects.mixed import Size, as_value
 
-Nest = Callable[[linalg.Structured, Sequence[Size], Builder], list[ir.Value]]
+_Loops = Callable[[linalg.Structured, Sequence[Size], Builder], list[ir.Value]]
 """Builds the loops for an op's ranges, leaves the builder in the innermost, and gives the induction variables."""
 
 
@@ -52,8 +52,8 @@ def _affine(op: linalg.Structured, ranges: Sequence[Size], b: Builder) -> list[i
     return [_enter(b, affine.For.build(0, size), affine.Yield())[0] for size in ranges]
 
 
-def lower_to_loops(op: linalg.Structured, rewriter: Rewriter, nest: Nest = _sequential) -> None:
-    """Replace a structured op on buffers with a loop nest."""
+def lower_to_loops(op: linalg.Structured, rewriter: Rewriter, nest: _Loops = _sequential) -> list[ir.Operation]:
+    """Replace a structured op on buffers with a loop nest, and give the loops, outermost first."""
     if not op.has_buffer_semantics:
         raise op.error("cannot become loops while it works on tensors; bufferize it first")
     rewriter.location, block = op.location, op.body.block
@@ -79,9 +79,11 @@ def lower_to_loops(op: linalg.Structured, rewriter: Rewriter, nest: Nest = _sequ
         for position, value in enumerate(rewriter.inline_body(block, elements), len(op.inputs)):
             access(position, value)
     rewriter.erase(op)
+    blocks = dict.fromkeys(variable.block for variable in variables)
+    return [block.parent_op for block in blocks if block and block.parent_op]
 
 
-def _lower_all(root: ir.Operation, nest: Nest) -> None:
+def _lower_all(root: ir.Operation, nest: _Loops) -> None:
     rewriter = Rewriter()
     for op in root.walk():
         if isinstance(op, linalg.Softmax) and not op.results:

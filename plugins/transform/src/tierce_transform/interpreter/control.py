@@ -10,6 +10,7 @@ from tierce.diagnostics import Error
 from tierce.dialect import IsolatedFromAbove
 from tierce.ir.symbols import lookup
 from tierce_transform.dialects import transform
+from tierce_transform.dialects.transform import TransformOp
 from tierce_transform.interpreter.state import Fatal, Payloads, State, applies
 
 
@@ -40,14 +41,16 @@ def _gather(handles: Iterable[ir.Value], rounds: Iterable[Payloads]) -> Payloads
 
 
 @applies("sequence", "include")
-def _sequence(op: Any, state: State) -> Payloads:
+def _sequence(op: TransformOp, state: State) -> Payloads:
     block = op.body.block if op.regions else _body(op, op.target)
-    arguments = [state[handle] for handle in op.operands] or [[state.root]] * len(op.regions)
+    arguments = [state[handle] for handle in op.operands]
+    if op.regions and not arguments:  # a sequence at the top is given the whole payload
+        arguments = [[state.root]]
     return state.run(block, arguments, suppress=op.failure_propagation_mode == "suppress")
 
 
 @applies("foreach")
-def _foreach(op: Any, state: State) -> Payloads:
+def _foreach(op: TransformOp, state: State) -> Payloads:
     payloads = [state[handle] for handle in op.operands]
     if len(set(map(len, payloads))) > 1 and not op.with_zip_shortest:
         raise Error(f"its targets have different sizes: {', '.join(str(len(each)) for each in payloads)}")
@@ -55,7 +58,7 @@ def _foreach(op: Any, state: State) -> Payloads:
 
 
 @applies("alternatives")
-def _alternatives(op: Any, state: State) -> Payloads:
+def _alternatives(op: TransformOp, state: State) -> Payloads:
     scopes = state[op.scope] if op.scope else [state.root]
     for scope in scopes:
         if IsolatedFromAbove not in scope.traits or scope.contains(op):
@@ -82,20 +85,24 @@ def _restore(scope: ir.Operation, copy: ir.Operation) -> None:
 
 
 @applies("collect_matching")
-def _collect_matching(op: Any, state: State) -> Payloads:
+def _collect_matching(op: TransformOp, state: State) -> Payloads:
     matcher = _body(op, op.matcher)
     tried = (_attempt(state, matcher, [[each]]) for root in state[op.root] for each in state.inside(root))
     return _gather(op.results, (found for found in tried if found is not None))
 
 
 @applies("foreach_match")
-def _foreach_match(op: Any, state: State) -> Payloads:
+def _foreach_match(op: TransformOp, state: State) -> Payloads:
     pairs = [(_body(op, matcher), _body(op, action)) for matcher, action in zip(op.matchers, op.actions)]
     roots, forwarded, rounds = state[op.root], [state[handle] for handle in op.forwarded_inputs], []
     for root in roots:
         for each in [root] if op.restrict_root else state.inside(root)[:-1]:
-            for matcher, action in pairs if each.parent or each is root else ():
+            if each.parent is None and each is not root:  # an earlier action erased it
+                continue
+            for matcher, action in pairs:
                 if (found := _attempt(state, matcher, [[each], *forwarded])) is not None:
                     rounds.append(state.run(action, found))
                     break
+    if not op.flatten_results and any(len(payload) != 1 for payloads in rounds for payload in payloads):
+        raise Fatal("without 'flatten_results', each handle that an action yields must have exactly one element")
     return [roots, *_gather(op.forwarded_outputs, rounds)]

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import compress
 from typing import Any, TypeVar
 
 from tierce import ir
 from tierce.diagnostics import Error, Location
-from tierce.dialect import ConstantLike
+from tierce.dialect import ConstantLike, FlatSymbolRef
 from tierce.interfaces import Interface
 from tierce.ir.symbols import lookup
 from tierce.rewrite.rewriter import replacements
@@ -44,11 +45,11 @@ def consumed_operands(op: ir.Operation) -> Sequence[ir.Value]:
     """The handles that may not be used after an op."""
     if transform.ConsumesTarget in op.traits:
         return op.operands[:1]
-    if op.name == "transform.include" and isinstance(
-        callee := lookup(op, op.attributes["target"]),  # type: ignore[arg-type]
-        transform.NamedSequence,
-    ):
-        return [value for i, value in enumerate(op.operands) if "transform.consumed" in callee.argument_attributes(i)]
+    if isinstance(op, transform.op_class("include")):
+        callee = lookup(op, FlatSymbolRef.unwrap(op.attributes["target"]))
+        if isinstance(callee, transform.NamedSequence):
+            marked = ("transform.consumed" in callee.argument_attributes(i) for i in range(len(op.operands)))
+            return list(compress(op.operands, marked))
     return ()
 
 
@@ -106,26 +107,31 @@ class State:
     def _is_live(self, op: ir.Operation | None) -> bool:
         return op is not None and (op.parent is not None or op is self.root)
 
-    def _follow(self, item: Any) -> Any:
+    def _follow(self, item: ir.Operation | ir.Value | ir.Attribute) -> ir.Operation | ir.Value | ir.Attribute | None:
         if isinstance(item, ir.Attribute):
             return item
-        if isinstance(item, ir.Value):
-            while not self._is_live(holder_of(item)):
-                new = self._replaced.get(item.owner) if isinstance(item.owner, ir.Operation) else None
-                if new is None:
-                    return None
-                item = (new.results if isinstance(new, ir.Operation) else new)[item.index]
-            return item
-        name = item.name
-        while not self._is_live(item):
-            new = self._replaced.get(item)
+        return self._follow_op(item) if isinstance(item, ir.Operation) else self._follow_value(item)
+
+    def _follow_value(self, value: ir.Value) -> ir.Value | None:
+        while not self._is_live(holder_of(value)):
+            new = self._replaced.get(value.owner) if isinstance(value.owner, ir.Operation) else None
+            if new is None:
+                return None
+            value = (new.results if isinstance(new, ir.Operation) else new)[value.index]
+        return value
+
+    def _follow_op(self, op: ir.Operation) -> ir.Operation | None:
+        """The op of the same name that has taken an op's place, perhaps behind casts."""
+        name = op.name
+        while not self._is_live(op):
+            new = self._replaced.get(op)
             if not isinstance(new, ir.Operation):
                 owners = {_through_casts(value, name).owner for value in new or ()}
                 if len(owners) != 1 or not isinstance(only := owners.pop(), ir.Operation):
                     return None
                 new = only
-            item = new
-        return item if item.name == name else None
+            op = new
+        return op if op.name == name else None
 
     def bind(self, handle: ir.Value, payload: Iterable[Any]) -> None:
         type, items = handle.type, [item for item in payload if item is not None]
@@ -174,6 +180,7 @@ class State:
                 raise Fatal(f"'{op.name}' op uses a handle that an earlier transform op consumed", op.location, notes)
 
     def _consume(self, op: ir.Operation, handle: ir.Value) -> None:
+        """Mark a handle as consumed, and with it every handle to its payload or to anything inside that."""
         doomed = set(self[handle])
         for other in self._payloads:
             if other in self._consumed or transform.Param[other.type]:

@@ -4,17 +4,7 @@ They have the names of the transform ops that call them. A step that cannot be t
 so does one that is given an op which an earlier step replaced. Sizes are integers or values of type `index`.
 """
 
-from tierce_transform.schedule.cleanup import (
-    apply_cse,
-    apply_dce,
-    apply_licm,
-    apply_patterns,
-    apply_registered_pass,
-    empty_tensor_to_alloc_tensor,
-    one_shot_bufferize,
-)
-from tierce_transform.schedule.matching import constants, match
-from tierce_transform.schedule.nests import (
+from tierce_transform.schedule.loops import (
     coalesce,
     forall_to_for,
     forall_to_parallel,
@@ -27,7 +17,17 @@ from tierce_transform.schedule.nests import (
     unroll,
     unroll_and_jam,
 )
-from tierce_transform.schedule.operands import (
+from tierce_transform.schedule.matching import match
+from tierce_transform.schedule.rewrites import (
+    apply_cse,
+    apply_dce,
+    apply_licm,
+    apply_patterns,
+    apply_registered_pass,
+    empty_tensor_to_alloc_tensor,
+    one_shot_bufferize,
+)
+from tierce_transform.schedule.structured import (
     convert_to_loops,
     decompose,
     decompose_interface,
@@ -56,7 +56,7 @@ from tierce_transform.schedule.tiles import (
 )
 
 __all__ = [
-    "apply_cse", "apply_dce", "apply_licm", "apply_patterns", "apply_registered_pass", "coalesce", "constants",
+    "apply_cse", "apply_dce", "apply_licm", "apply_patterns", "apply_registered_pass", "coalesce",
     "convert_to_loops", "decompose", "decompose_interface", "empty_tensor_to_alloc_tensor", "forall_to_for",
     "forall_to_parallel", "fuse", "fuse_into_containing_op", "generalize", "hoist_loop_invariant_subsets",
     "hoist_redundant_vector_transfers", "interchange", "lower_pack", "lower_unpack", "match", "one_shot_bufferize",

@@ -1,1 +1,1 @@
-"""The steps of a schedule that no other plugin provides."""
+"""The rewrites of loops and vectors, and the checks, that only schedules need. Those of linalg ops are in linalg."""

@@ -7,12 +7,9 @@ from collections.abc import Sequence
 from tierce import ir
 from tierce.dialect import ConstantLike
 from tierce.ir.symbols import cached_symbols
-from tierce_linalg.dialects import linalg
 from tierce_linalg.transforms.tiling import Tiling
-from tierce_linalg.transforms.vectorize import why_not_vectorizable
-from tierce_std.dialects import indexing
+from tierce_linalg.transforms.vectorize import Vectorization
 from tierce_std.transforms.checks.checker import Checker, Checks
-from tierce_tensor.dialects import tensor
 
 
 def check_tileable_ops(root: ir.Operation) -> None:
@@ -27,18 +24,12 @@ def check_tileable_ops(root: ir.Operation) -> None:
 
 def check_vector_sizes(op: ir.Operation, sizes: Sequence[int]) -> list[ir.Operation]:
     """Check that vectors of these sizes cover an op, and give the ops that do so."""
-    is_insertion = isinstance(op, tensor.InsertSlice)
-    if not sizes or (not is_insertion and why_not_vectorizable(op, sizes)):
+    vectorizer = Vectorization.of(op)
+    if not sizes or vectorizer is None or vectorizer.refusal(op, sizes):
         return []
     b, previous = Checker(), op.previous
     with b.scope(), b.checking(op):
-        if isinstance(op, linalg.Structured):
-            extents = op.loop_ranges(b)
-        else:
-            extents = indexing.sizes_of(
-                b, op.operands[0] if is_insertion or isinstance(op, linalg.UnPack) else op.result
-            )
-        for extent, size in zip(extents, sizes):
+        for extent, size in zip(vectorizer.extents(op, b), sizes):
             b.check(b.at_most(extent, size), f"a size of {{}} exceeds the vector size {size} of the schedule", extent)
     added, each = [], op.previous
     while each is not None and each is not previous:

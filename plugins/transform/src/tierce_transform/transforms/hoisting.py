@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from tierce import ir
 from tierce.effects import effects_of
 from tierce.passes.licm import hoist_from
@@ -19,7 +17,7 @@ def _runs(loop: scf.For) -> bool:
     return lower is not None and upper is not None and lower < upper and not loop.unsigned_cmp
 
 
-def _is_pair(loop: scf.For, read: Any, write: Any) -> bool:
+def _is_pair(loop: scf.For, read: ir.Operation, write: ir.Operation) -> bool:
     """Whether two ops of the body read and then write the same elements in every iteration."""
     if not (read.parent is write.parent is loop.body.block and read.is_before(write)):
         return False
@@ -51,24 +49,26 @@ def _carry(loop: scf.For, read: ir.Operation, write: ir.Operation) -> None:
     write.set_operand(0, loop.results[-1])
 
 
+def _only_accesses(loop: scf.For, position: int) -> tuple[ir.Operation, ir.Operation] | None:
+    """The read and the write of a carried tensor, if there are no others and the written one is only yielded."""
+    argument, written = loop.iter_args[position], loop.yielded[position]
+    write, uses = written.owner, argument.uses()
+    if not isinstance(write, ir.Operation) or len(written.uses()) != 1 or len(uses) != 2 or (write, 1) not in uses:
+        return None
+    return next(((user, write) for user, _ in uses if user is not write), None)
+
+
 def hoist_subsets(loop: scf.For) -> None:
     """On the tensors that the loop carries."""
     hoist_from(loop)
     position = 0
-    while _runs(loop) and position < len(loop.results):
-        argument, written = loop.iter_args[position], loop.yielded[position]
-        write, others = written.owner, [user for user in argument.users if user is not written.owner]
-        if (
-            isinstance(write, ir.Operation)
-            and len(others) == 1
-            and len(written.uses()) == 1
-            and argument.uses().count((write, 1)) == 1 == len(argument.uses()) - 1
-            and _is_pair(loop, others[0], write)
-        ):
-            loop.body.block.terminator.set_operand(position, argument)
-            others[0].set_operand(0, loop.init_args[position])
-            _carry(loop, others[0], write)
-            loop.results[position].replace_uses(written)
+    while _runs(loop) and position < len(loop.results):  # a part that is now carried may have parts of its own
+        if (accesses := _only_accesses(loop, position)) and _is_pair(loop, *accesses):
+            read, write = accesses
+            loop.body.block.terminator.set_operand(position, loop.iter_args[position])
+            read.set_operand(0, loop.init_args[position])
+            _carry(loop, read, write)
+            loop.results[position].replace_uses(write.result)
             write.set_operand(1, loop.results[position])
         position += 1
 

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple
+from functools import partial
+from typing import NamedTuple
 
 from tierce import ir
 from tierce.interfaces import Canonicalize
 from tierce.passes.cse import eliminate_common_subexpressions
 from tierce.rewrite import Pattern, Rewriter, apply_patterns, pattern
 from tierce_linalg.dialects import linalg
-from tierce_linalg.transforms.decompose import decompose_concat, decompose_pad
+from tierce_linalg.transforms.decompose import decompose_concat, decompose_pad, single_tile
 from tierce_linalg.transforms.graph.unit_dims import fold_unit_dims
 from tierce_linalg.transforms.vectorize import vectorize, why_not_vectorizable
 from tierce_std.dialects import affine, memref, scf
@@ -18,7 +19,7 @@ from tierce_std.transforms.memref.aliases import fold_memref_alias_ops
 from tierce_std.transforms.memref.expansion import expand_strided_metadata, memref_expand
 from tierce_tensor.dialects import tensor
 from tierce_tensor.transforms.subsets import fold_tensor_subset_ops
-from tierce_transform.transforms import relayouts, vectors
+from tierce_transform.transforms import vectors
 from tierce_vector.dialects import vector
 from tierce_vector.transforms import bits, masks, memory, reductions, shapes, transfers
 
@@ -36,7 +37,9 @@ def apply_sets(target: ir.Operation, sets: Sequence[PatternSet], *, cse: bool = 
     """Apply the sets inside an op until nothing changes. Ops are folded on the way, whatever the sets."""
     patterns = list(dict.fromkeys(each for chosen in sets for each in chosen.patterns))
     canonical = any(each.canonical for each in sets)
-    finishes = dict.fromkeys([each.finish for each in sets if each.finish] + [eliminate_common_subexpressions] * cse)
+    finishes = list(dict.fromkeys(each.finish for each in sets if each.finish))
+    if cse:
+        finishes.append(eliminate_common_subexpressions)
     apply_patterns(target, patterns, canonical=canonical)
     for finish in finishes:
         finish(target)
@@ -59,9 +62,21 @@ def _lowering(*tables: Iterable[Pattern], only: tuple[type[ir.Operation], ...] =
 
 
 @pattern(tensor.Pad)
-def _vectorize_pad(op: Any, rewriter: Rewriter) -> None:
+def _vectorize_pad(op: tensor.Pad, rewriter: Rewriter) -> None:
     if not why_not_vectorizable(op):
         vectorize(op, rewriter)
+
+
+def fold_empty_tensors(single_use_only: bool = False) -> PatternSet:
+    """Slices and reshapes of a `tensor.empty` become empty tensors of their own."""
+
+    @pattern(tensor.ExtractSlice, tensor.CollapseShape, tensor.ExpandShape)
+    def fold_view(op: ir.Operation, rewriter: Rewriter) -> None:
+        source = op.operands[0]
+        if isinstance(source.owner, tensor.Empty) and not (single_use_only and len(source.uses()) > 1):
+            _canonicalize(op, rewriter)
+
+    return PatternSet([fold_view, *_canonical(tensor.Empty).patterns])
 
 
 _TRANSFERS = _lowering(transfers.TRANSFERS, memory.MEMORY)
@@ -76,16 +91,18 @@ PATTERN_SETS = {
     "memref.expand_strided_metadata": PatternSet(finish=expand_strided_metadata),
     "memref.fold_memref_alias_ops": PatternSet(finish=fold_memref_alias_ops),
     "memref.resolve_ranked_shaped_type_result_dims": _canonical(tensor.Dim, memref.Dim),
-    "linalg.decompose_pack_unpack": PatternSet([relayouts.decompose_pack, relayouts.decompose_unpack]),
+    "linalg.decompose_pack_unpack": PatternSet([single_tile.decompose_pack, single_tile.decompose_unpack]),
     "linalg.decompose_pad": PatternSet([Pattern((tensor.Pad,), decompose_pad)]),
     "linalg.erase_unnecessary_inputs": _canonical(linalg.Generic),
     "linalg.fold_unit_extent_dims_via_reshapes": PatternSet(finish=fold_unit_dims),
-    "linalg.fold_unit_extent_dims_via_slices": PatternSet(finish=fold_unit_dims),
+    "linalg.fold_unit_extent_dims_via_slices": PatternSet(
+        finish=partial(fold_unit_dims, use_rank_reducing_slices=True)
+    ),
     "linalg.pad_vectorization": PatternSet([_vectorize_pad]),
     "linalg.tiling_canonicalization": PatternSet(canonical=True),
     "tensor.decompose_concat": PatternSet([Pattern((tensor.Concat,), decompose_concat)]),
     "tensor.drop_redundant_insert_slice_rank_expansion": PatternSet(finish=fold_tensor_subset_ops),
-    "tensor.fold_tensor_empty": _canonical(tensor.Empty, tensor.ExtractSlice, tensor.CollapseShape, tensor.ExpandShape),
+    "tensor.fold_tensor_empty": fold_empty_tensors(),
     "tensor.fold_tensor_subset_ops": PatternSet(finish=fold_tensor_subset_ops),
     "tensor.fold_tensor_subset_ops_into_vector_transfers": PatternSet(finish=fold_tensor_subset_ops),
     "tensor.merge_consecutive_insert_extract_slice": PatternSet(finish=fold_tensor_subset_ops),

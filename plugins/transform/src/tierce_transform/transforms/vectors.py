@@ -6,18 +6,15 @@ from collections.abc import Sequence
 
 from tierce import ir
 from tierce.dialect import Elementwise
-from tierce.ir import AffineDim, AffineMap
+from tierce.ir import AffineMap
 from tierce.rewrite import Rewriter, pattern
 from tierce_std.dialects import arith
 from tierce_vector.dialects import vector
+from tierce_vector.transforms.rows import inverse
 
 
 def _is_masked(op: ir.Operation) -> bool:
     return isinstance(op.parent_op, vector.Mask)
-
-
-def _map(dims: int, positions: Sequence[int]) -> AffineMap:
-    return AffineMap(dims, 0, tuple(map(AffineDim, positions)))
 
 
 @pattern(vector.MultiDimReduction)
@@ -26,29 +23,36 @@ def _raise_contraction(op: vector.MultiDimReduction, b: Rewriter) -> None:
     if op.kind != "add" or not op.reduction_dims or _is_masked(op) or not isinstance(product, arith.MulF | arith.MulI):
         return
     kept = [dim for dim in range(rank) if dim not in op.reduction_dims]
-    maps = [_map(rank, range(rank)), _map(rank, range(rank)), _map(rank, kept)]
+    maps = [AffineMap.identity(rank), AffineMap.identity(rank), AffineMap.projection(rank, kept)]
     kinds = ["parallel" if dim in kept else "reduction" for dim in range(rank)]
     b.replace(op, vector.Contraction(*product.operands, op.acc, maps, kinds, "add", op.result.type))
+
+
+def _loops_before_rearrangement(op: vector.Contraction, side: int) -> Sequence[int] | None:
+    """The loops that would index the source of the transpose or broadcast that makes one factor."""
+    positions = op.positions()
+    producer, loops = op.operands[side].owner, positions[side]
+    if isinstance(producer, vector.Transpose):
+        return [loops[dim] for dim in inverse(producer.permutation)]
+    if not isinstance(producer, vector.Broadcast) or not (shape := vector.shape_of(producer.source.type)):
+        return None
+    added, is_stretched = set(loops[: -len(shape)]), shape != producer.result.type.shape[-len(shape) :]
+    # A loop that this factor loses must be a parallel one of the other.
+    return None if is_stretched or not added <= set(positions[1 - side]) & set(positions[2]) else loops[-len(shape) :]
 
 
 @pattern(vector.Contraction)
 def _absorb_rearrangement(op: vector.Contraction, b: Rewriter) -> None:
     """The maps can say what a transpose or a broadcast of an operand does."""
-    positions = op.positions()
-    for side in () if _is_masked(op) else (0, 1):
-        producer, loops = op.operands[side].owner, positions[side]
-        if isinstance(producer, vector.Transpose):
-            loops = tuple(loops[producer.permutation.index(dim)] for dim in range(len(loops)))
-        elif isinstance(producer, vector.Broadcast) and (shape := vector.shape_of(producer.source.type)):
-            added, loops = set(loops[: -len(shape)]), loops[-len(shape) :]
-            if shape != producer.result.type.shape[-len(shape) :] or not added <= {*positions[1 - side]} & {
-                *positions[2]
-            }:
-                continue
-        else:
+    if _is_masked(op):
+        return
+    for side in (0, 1):
+        if (loops := _loops_before_rearrangement(op, side)) is None:
             continue
+        producer = op.operands[side].owner
+        assert isinstance(producer, ir.Operation)
         maps = list(op.indexing_maps)
-        maps[side] = _map(len(op.iterator_types), loops)
+        maps[side] = AffineMap.projection(len(op.iterator_types), loops)
         op.set_operand(side, producer.operands[0])
         op.indexing_maps = tuple(maps)
         b.modified(op)
@@ -90,7 +94,7 @@ def read_in_order(op: vector.TransferRead, b: Rewriter) -> None:
     if order := _memory_order(op):
         type = op.vector_type.with_shape(op.vector_type.shape[dim] for dim in order)
         read = b(vector.TransferRead.build(op.base, op.indices, op.padding, type, *_reorder(op, order), op.mask))
-        b.replace(op, vector.Transpose(read, [order.index(dim) for dim in range(len(order))]))
+        b.replace(op, vector.Transpose(read, inverse(order)))
 
 
 @pattern(vector.TransferWrite)

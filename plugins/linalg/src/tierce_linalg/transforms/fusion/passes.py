@@ -9,25 +9,17 @@ from tierce.diagnostics import Error, remark
 from tierce.dialect import Loop
 from tierce.rewrite import Rewriter, apply_patterns
 from tierce_linalg.dialects import linalg
-from tierce_linalg.transforms.fusion.producers import fuse_producers
+from tierce_linalg.transforms.fusion.producers import Remarks, fuse_producers
+from tierce_linalg.transforms.nests.aliasing import buffer_of
 from tierce_linalg.transforms.tiling import Tiling, tile
 from tierce_linalg.transforms.tiling.loops import plan_cuts
-
-
-class _Remarks(set[tuple[object, str]]):
-    """Says why a producer is not fused, once for each place in the source."""
-
-    def __call__(self, producer: ir.Operation, reason: str) -> None:
-        if (key := (producer.location or producer, reason)) not in self:
-            self.add(key)
-            remark(f"'{producer.name}' is not fused into the loop: {reason}", producer.location)
 
 
 def greedy_fusion(op: ir.Operation) -> None:
     """Wherever a loop slices a tensor that a tileable op produced, compute only that tile inside the loop."""
     if not any(each.results and Tiling.of(each) for each in op.walk()):
         return  # and spare a walk for each loop, which in a deep nest is quadratic
-    rewriter, remarks, fused = Rewriter(), _Remarks(), False
+    rewriter, remarks, fused = Rewriter(), Remarks(), False
     # Outer loops come first, so that what they take in may go on into their inner loops.
     for loop in op.walk():
         if Loop in loop.traits and loop.parent:
@@ -36,22 +28,14 @@ def greedy_fusion(op: ir.Operation) -> None:
         apply_patterns(op, canonical=True)
 
 
-def _buffer_under(view: ir.Value) -> ir.Value:
-    op = view.owner
-    if isinstance(op, ir.Operation) and op.operands and isinstance(op.operands[0].type, ir.MemRefType):
-        return _buffer_under(op.operands[0])
-    return view
-
-
 def _require_apart(op: ir.Operation) -> None:
     """Tiles reorder the iterations, which matters if one of them reads what another writes."""
-    if isinstance(op, linalg.Structured) and not op.has_tensor_semantics:
-        accesses = list(zip(op.operands, op.indexing_maps))
-        for written in accesses[len(op.inputs) :]:
-            others = (
-                each for each in accesses[: len(op.inputs)] if each != written or "reduction" in op.iterator_types
-            )
-            if any(_buffer_under(value) is _buffer_under(written[0]) for value, _ in others):
+    if not isinstance(op, linalg.Structured) or op.has_tensor_semantics:
+        return
+    for init, init_map in zip(op.inits, op.init_maps):
+        for value, map in zip(op.inputs, op.indexing_maps):
+            in_place = value is init and map is init_map and not op.reduction_dims
+            if not in_place and buffer_of(value) is buffer_of(init):
                 raise op.error("is not tiled: an input is a view of the buffer that it writes")
 
 
@@ -66,7 +50,7 @@ def tile_and_fuse(
         raise Error("linalg-tile-and-fuse needs 'tile-sizes', none of them negative")
     if sorted(interchange) != list(range(len(interchange))):
         raise Error(f"linalg-tile-and-fuse: the interchange {list(interchange)} is not a permutation")
-    rewriter, remarks = Rewriter(), _Remarks()
+    rewriter, remarks = Rewriter(), Remarks()
     for root in reversed(op.walk()):
         if root.parent is None or (tiling := Tiling.of(root)) is None:
             continue

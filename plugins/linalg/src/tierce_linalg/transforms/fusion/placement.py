@@ -8,7 +8,7 @@ without any two ops' positions being compared, which keeps fusion linear in the 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from tierce import ir
 from tierce.dialect import IsolatedFromAbove, Loop
@@ -41,15 +41,27 @@ def _inner_blocks(op: ir.Operation) -> list[ir.Block]:
     return []
 
 
+class _Rank(NamedTuple):
+    """Of two homes that both dominate a point, the later has the higher rank."""
+
+    depth: int
+    """How many blocks of the nest lie round it."""
+    number: int = -1
+    """Where an op came in the loop as it was given. The start of a block is ahead of them all."""
+
+
 class Placement:
+    """The homes in one loop. The loop itself is the home of what can go ahead of it."""
+
     def __init__(self, loop: ir.Operation, rewriter: Rewriter) -> None:
         self.loop = loop
         self.rewriter = rewriter
         self.floors: dict[tensor.ExtractSlice, Home] = {}
         """For each slice, the earliest home at which it is sure to be wanted and has passed the checks before it."""
-        self._ranks: dict[Home, tuple[int, int]] = {}
-        self._homes: dict[ir.Operation, Home] = {}
+        self._ranks: dict[Home, _Rank] = {}
+        self._homes: dict[Home, Home] = {}
         self._last: dict[Home, ir.Operation] = {}
+        """The last op of the index arithmetic at each home."""
         self._known: dict[tuple[object, ...], ir.Operation] = {}
 
     def is_inside(self, value: ir.Value) -> bool:
@@ -61,33 +73,33 @@ class Placement:
     def start(self) -> Iterator[tensor.ExtractSlice]:
         """Take in what the loop holds, and give its slices."""
         for block in _inner_blocks(self.loop):
-            self._ranks[block] = (1, -1)
+            self._ranks[block] = _Rank(1)
             yield from self.adopt(block.ops, block, original=True)
 
     def adopt(self, ops: Iterable[ir.Operation], floor: Home, original: bool = False) -> Iterator[tensor.ExtractSlice]:
         """Send the index arithmetic among some ops of one block home, and give the slices among them."""
         for op in ops:
             assert op.parent is not None
-            depth = self._ranks[op.parent][0]
+            depth = self._ranks[op.parent].depth
             if _is_index_arithmetic(op) and self._send_home(op):
                 continue
             if original:
-                self._ranks[op] = (depth, len(self._ranks))
+                self._ranks[op] = _Rank(depth, len(self._ranks))
             if isinstance(op, tensor.ExtractSlice):
                 self.floors[op] = floor
                 yield op
                 continue
             for block in _inner_blocks(op):
-                self._ranks[block] = (depth + 1, -1)
+                self._ranks[block] = _Rank(depth + 1)
                 yield from self.adopt(block.ops, floor if _surely_runs(block) else block, original)
             if original and effects_of(op) != []:
                 floor = op
 
     def _latest(self, values: Iterable[ir.Value], floor: Home) -> Home | None:
         """The last of the values' homes and the floor; None if a value has no home."""
-        rank = self._ranks.get(floor, (0, 0))
+        rank = self._ranks.get(floor, _Rank(0))
         for value in filter(self.is_inside, values):
-            home = self._homes.get(value.owner, value.owner)  # type: ignore[arg-type]
+            home = self._homes.get(value.owner, value.owner)
             if home not in self._ranks:
                 return None
             if self._ranks[home] > rank:

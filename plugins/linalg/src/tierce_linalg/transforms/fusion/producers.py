@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
 from tierce import ir
+from tierce.diagnostics import remark
 from tierce.effects import effects_of
 from tierce.ir import AffineDim
 from tierce.rewrite import Rewriter, constant_int
@@ -12,6 +14,7 @@ from tierce_linalg.transforms.divisibility import known_divisor
 from tierce_linalg.transforms.fusion.coverage import coverage_fault, follow, is_whole
 from tierce_linalg.transforms.fusion.placement import Home, Placement
 from tierce_linalg.transforms.tiling.interface import Span, Tileable, TileBuilder, Tiling, redirect_init, spans_of
+from tierce_linalg.transforms.tiling.loops import tileable
 from tierce_linalg.transforms.tiling.windows import reach
 from tierce_std.dialects import indexing, scf
 from tierce_std.dialects.mixed import Size, as_extent, as_size, as_value, slice_fault, static_shape
@@ -19,6 +22,18 @@ from tierce_tensor.dialects import tensor
 
 Accept = Callable[[ir.Operation], bool]
 Decline = Callable[[ir.Operation, str], None]
+
+
+class Remarks:
+    """A `Decline` that makes a remark, once for each place in the source."""
+
+    def __init__(self) -> None:
+        self._made: set[tuple[object, str]] = set()
+
+    def __call__(self, producer: ir.Operation, reason: str) -> None:
+        if (key := (producer.location or producer, reason)) not in self._made:
+            self._made.add(key)
+            remark(f"'{producer.name}' is not fused into the loop: {reason}", producer.location)
 
 
 def fuse_producers(
@@ -40,20 +55,32 @@ def _uncast(value: ir.Value) -> ir.Value:
     return value
 
 
+class _TileKey(NamedTuple):
+    """Slices with equal keys share a tile."""
+
+    producer: ir.Operation
+    place: Home
+    cuts: frozenset[tuple[int, tuple[Span, Size]]]
+    """For each loop that is cut, its span and its stride."""
+
+
 class _Fusion:
+    """One run over a loop. A new tile's own slices join the list for their producers, which come later."""
+
     def __init__(self, loop: ir.Operation, rewriter: Rewriter, accept: Accept, decline: Decline) -> None:
         self.loop, self.rewriter, self.accept, self.decline = loop, rewriter, accept, decline
         self.b = TileBuilder(loop, rewriter)
         self.placement = Placement(loop, rewriter)
         self.solver = indexing.Solver()
         self.slices: dict[ir.Value, list[tensor.ExtractSlice]] = {}
-        self.tiles: dict[tuple[object, ...], ir.Operation] = {}
+        self.tiles: dict[_TileKey, ir.Operation] = {}
         self.declined: set[ir.Operation] = set()
 
     def run(self) -> list[ir.Operation]:
         self.note(list(self.placement.start()))
         inits = self.loop.operands[len(self.loop.operands) - len(self.loop.results) :]
-        producers = self.consumers_first([*self.slices, *(inits if self.carries else ())])
+        carries = isinstance(self.loop, scf.For | scf.Forall)
+        producers = self.consumers_first([*self.slices, *(inits if carries else ())])
         for producer in producers:
             for result in producer.results:
                 self.fuse_init(producer, result)
@@ -63,15 +90,11 @@ class _Fusion:
         for slice in self.placement.floors:
             if slice.parent:
                 self.settle(slice)
-        fused = {key[0] for key in self.tiles}
+        fused = {key.producer for key in self.tiles}
         for producer in filter(fused.__contains__, producers):
             self.release(producer)
         self.b.drop_unused()
         return [tile for tile in self.tiles.values() if tile.parent]
-
-    @property
-    def carries(self) -> bool:
-        return isinstance(self.loop, scf.For | scf.Forall)
 
     def note(self, slices: Iterable[tensor.ExtractSlice]) -> None:
         """Put slices of tensors from outside the loop on the list for their producers."""
@@ -121,8 +144,7 @@ class _Fusion:
 
     def cuts(self, producer: ir.Operation, result: ir.Value, slice: tensor.ExtractSlice) -> dict[int, int] | None:
         """For each dimension that a slice does not take whole, the producer's loop; None if that cannot be cut."""
-        tiling = Tiling.of(producer)
-        assert tiling is not None
+        tiling = tileable(producer)
         spans, strides, loops = spans_of(slice), slice.strides, tiling.result_loops(producer, result.index)
         partial = [at for at, span in enumerate(spans) if not is_whole(span, result, at, self.b, self.solver)]
         cuts = {at: loop for at in partial if (loop := loops[at]) is not None}
@@ -174,15 +196,17 @@ class _Fusion:
         cuts: dict[int, int],
         in_place: tuple[ir.Value, ir.Value] | None = None,
     ) -> None:
-        """Replace a slice with a tile of the producer, which identical slices share."""
-        b, tiling = self.b, Tiling.of(producer)
-        assert tiling is not None
+        """Replace a slice with a tile of the producer, which identical slices share.
+
+        `in_place` is the producer's destination, and the value that the loop carries in its stead.
+        """
+        b, tiling = self.b, tileable(producer)
         b.location = producer.location
         spans = [Span(as_extent(span.offset), self.static_if_known(span.size)) for span in spans_of(slice)]
         strides = [as_size(stride) for stride in slice.strides]
         home = self.placement.home_of_tile(slice)
         wanted = {loop: (spans[at], strides[at]) for at, loop in cuts.items()}
-        key = (producer, home or slice, frozenset(wanted.items()))
+        key = _TileKey(producer, home or slice, frozenset(wanted.items()))
         made: list[tensor.ExtractSlice] = []
         if key not in self.tiles:
             self.tiles[key], made = self.build(producer, tiling, wanted, slice, home)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from tierce import ir
 from tierce.ir import AffineDim, AffineExpr, AffineMap, Value
@@ -115,13 +116,15 @@ def sink_collapse(op: linalg.Generic, rewriter: Rewriter) -> None:
             return
 
 
-def split_operand(
-    b: Builder, value: Value, map: AffineMap, loop: int, sizes: Sequence[int]
-) -> tuple[Value, AffineMap, Groups]:
-    """An operand, its map and the groups that collapse it again, once a loop has become several of these sizes.
+class SplitOperand(NamedTuple):
+    value: Value
+    map: AffineMap
+    groups: Groups
+    """What collapses it again."""
 
-    The map must be a projected permutation, and `sizes` must multiply to the loop's static range.
-    """
+
+def split_operand(b: Builder, value: Value, map: AffineMap, loop: int, sizes: Sequence[int]) -> SplitOperand:
+    """An operand, whose map is a projected permutation, once a static loop has become several of these sizes."""
     extra, loops, groups, shape = len(sizes) - 1, list[int](), list[list[int]](), list[int]()
     for old, size in zip(map.positions() or (), linalg.shape_of(value), strict=True):
         new = range(loop, loop + len(sizes)) if old == loop else [old + extra if old > loop else old]
@@ -133,7 +136,7 @@ def split_operand(
         expanded = [part for old, size in whole for part in (sizes if old == loop else [size])]
         value = tensor.cast(b, value, value.type.with_shape(collapsed_shape(shape, groups)))
         value = expand(b, value, groups, expanded, value.type.with_shape(shape))
-    return value, AffineMap.projection(map.dims + extra, loops), groups
+    return SplitOperand(value, AffineMap.projection(map.dims + extra, loops), groups)
 
 
 def _split_loop(op: linalg.Generic, loop: int, sizes: tuple[int, ...], rewriter: Rewriter) -> None:
@@ -176,7 +179,7 @@ def replace_with_collapsed(
     maps: Sequence[AffineMap],
     iterator_types: Sequence[str],
     rewriter: Rewriter,
-) -> None:
+) -> linalg.Generic:
     """Replace a generic with one on its collapsed operands, whose results are expanded again."""
     collapsed = [collapse(rewriter, value, each) for value, each in zip(operands, groups)]
     new = generics.remake(op, rewriter, collapsed, maps, iterator_types)
@@ -185,3 +188,4 @@ def replace_with_collapsed(
         for result, init, each in zip(new.results, op.inits, groups[len(op.inputs) :])
     ]
     rewriter.replace(op, results)
+    return new

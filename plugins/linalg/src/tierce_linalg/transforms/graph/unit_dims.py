@@ -70,10 +70,10 @@ def _is_plain(value: Value) -> bool:
     return not isinstance(value.type, ir.TensorType) or value.type.encoding is None
 
 
-@pattern(linalg.Generic)
-def drop_from_generic(op: linalg.Generic, rewriter: Rewriter) -> None:
+def drop_unit_loops(op: linalg.Generic, rewriter: Rewriter) -> linalg.Generic | None:
+    """Replace a generic with a smaller one, and give that; None if there is nothing that can be dropped."""
     if not generics.on_tensors(op) or not all(map(_is_plain, op.operands)):
-        return
+        return None
     kept = [loop for loop, extent in enumerate(op.static_loop_ranges()) if extent != 1]
     count, zero = len(op.iterator_types), AffineConstant(0)
     renamed: list[AffineExpr] = [AffineDim(kept.index(loop)) if loop in kept else zero for loop in range(count)]
@@ -83,15 +83,20 @@ def drop_from_generic(op: linalg.Generic, rewriter: Rewriter) -> None:
         for value, each in zip(op.operands, results)
     ]
     if len(kept) == count and not any(dropped):
-        return
+        return None
     trimmed = [_windows_of_one(old, new, kept) for old, new in zip(op.indexing_maps, results)]
     if any(trimmed[len(op.inputs) :]):
-        return
+        return None
     operands = [_trim(op, value, loops, rewriter) if loops else value for value, loops in zip(op.operands, trimmed)]
     maps = [AffineMap.of(len(kept), _without(each, gone)) for each, gone in zip(results, dropped)]
     generics.reindex(op.index_ops(), renamed, len(kept), rewriter)
     groups = [_groups_dropping(len(each), gone) for each, gone in zip(results, dropped)]
-    replace_with_collapsed(op, operands, groups, maps, [op.iterator_types[loop] for loop in kept], rewriter)
+    return replace_with_collapsed(op, operands, groups, maps, [op.iterator_types[loop] for loop in kept], rewriter)
+
+
+@pattern(linalg.Generic)
+def drop_from_generic(op: linalg.Generic, rewriter: Rewriter) -> None:
+    drop_unit_loops(op, rewriter)
 
 
 def _windows_of_one(old: AffineMap, new: list[AffineExpr], kept: list[int]) -> dict[int, int]:

@@ -46,11 +46,13 @@ def is_allocation(value: Value) -> bool:
 
 def _argument_attributes(value: Value) -> dict[str, ir.Attribute] | None:
     function = value.owner.parent_op if isinstance(value.owner, ir.Block) else None
-    is_argument = isinstance(function, func.Func) and value.owner is function.body.block
-    return function.argument_attributes(value.index) if isinstance(function, func.Func) and is_argument else None
+    if isinstance(function, func.Func) and value.owner is function.body.block:
+        return function.argument_attributes(value.index)
+    return None
 
 
 def are_distinct(one: Value, other: Value) -> bool:
+    """Whether two memrefs are known to lie in different buffers."""
     one, other = buffer_of(one), buffer_of(other)
     if one is other:
         return False

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
 from tierce import ir
 from tierce.dialect import ConstantLike, Elementwise
@@ -12,15 +13,15 @@ from tierce.rewrite import Builder
 from tierce_linalg.dialects import linalg
 from tierce_linalg.transforms.graph.ordering import is_check
 from tierce_linalg.transforms.nests.memory import Cell, Memory
-from tierce_linalg.transforms.nests.nest import Stage, flatten
+from tierce_linalg.transforms.nests.nest import Flattened, Stage, flatten
 from tierce_std.dialects import arith, cf, math, memref, scf
-from tierce_std.dialects.mixed import Size
 from tierce_vector.dialects import vector
 
 _VECTOR_WIDTHS = (1, 8, 16, 32, 64)
 
 
 def can_vectorize(op: linalg.Generic) -> bool:
+    """Whether `Bodies` can run a body on vectors: it has only arithmetic, indices, loads and checks, on numbers."""
     block = op.body.block
     for inner in block.ops[:-1]:
         if isinstance(inner, memref.Load):
@@ -40,6 +41,14 @@ def _fits_lanes(type: ir.Type) -> bool:
     return isinstance(type, ir.IntegerType | ir.IndexType | ir.FloatType) and type.width in _VECTOR_WIDTHS
 
 
+class Replacement(NamedTuple):
+    """A function to run in the place of one op of a body, and the values of the body to give it."""
+
+    function: Callable[[Value, Value], Value]
+    first: Value
+    second: Value
+
+
 class Bodies:
     """With `fuse`, a multiply whose only use is an add becomes one with it, the same way in every tile."""
 
@@ -48,11 +57,10 @@ class Bodies:
         self.scopes = memory.scopes
         self.outside = outside
         self.fuse = fuse
-        self.replacements: dict[ir.Operation, tuple[Callable[[Value, Value], Value], Value, Value]] = {}
-        """For some ops of a body, a function to run in their place and the values to give it."""
+        self.replacements: dict[ir.Operation, Replacement] = {}
         self._ramps: dict[Value, Value] = {}
         """For vectors whose lanes count up by one, the first lane."""
-        self._tables: dict[Value, tuple[Value, Size, list[Size]]] = {}
+        self._tables: dict[Value, Flattened] = {}
 
     def run(self, stage: Stage, cell: Cell, given: Mapping[int, Value]) -> list[Value]:
         """What the body yields. `given` has the operands that are in registers; the others are loaded."""
@@ -67,30 +75,35 @@ class Bodies:
                 access = stage.accesses[position]
                 values[argument] = self.memory.load(access, cell, may_move=access.view not in op.inits)
         for inner in block.ops[:-1]:
-            if self._fused_into_user(inner):
-                continue
-            operands = [values.get(value, value) for value in inner.operands]
-            if inner in self.replacements:
-                function, one, other = self.replacements[inner]
-                values[inner.result] = function(values.get(one, one), values.get(other, other))
-            elif isinstance(inner, linalg.Index):
-                values[inner.result] = self._index(cell, stage.loops[inner.dim])
-            elif ConstantLike in inner.traits:
-                values[inner.result] = self.scopes.share(inner, inner.clone, ())
-            elif product := next((v.owner for v in inner.operands if self._fused_into_user(v.owner)), None):
-                assert isinstance(product, ir.Operation)
-                addend = operands[1 - inner.operands.index(product.result)]
-                factors = [values.get(value, value) for value in product.operands]
-                values[inner.result] = self._elementwise(math.Fma, [*factors, addend], inner, cell)[0]
-            elif Elementwise in inner.traits:
-                values.update(zip(inner.results, self._elementwise(type(inner), operands, inner, cell)))
-            elif isinstance(inner, memref.Load) and any(map(self.memory.varies, operands[1:])):
-                values[inner.result] = self._look_up(operands[0], operands[1:], cell)
-            elif any(self.memory.varies(values.get(value, value)) for value in (*inner.operands, *inner.captures())):
-                self._check_lanes(inner, values, cell)
-            else:
-                self.scopes.add(inner.clone(values))
+            if not self._fused_into_user(inner):
+                self._run_op(inner, stage, cell, values)
         return [values.get(value, value) for value in block.terminator.operands]
+
+    def _run_op(self, op: ir.Operation, stage: Stage, cell: Cell, values: dict[Value, Value]) -> None:
+        """Emit one op of a body, and add its results to `values`."""
+
+        def mapped(*originals: Value) -> list[Value]:
+            return [values.get(value, value) for value in originals]
+
+        operands = mapped(*op.operands)
+        if replacement := self.replacements.get(op):
+            values[op.result] = replacement.function(*mapped(replacement.first, replacement.second))
+        elif isinstance(op, linalg.Index):
+            values[op.result] = self._index(cell, stage.loops[op.dim])
+        elif ConstantLike in op.traits:
+            values[op.result] = self.scopes.share(op, op.clone, ())
+        elif product := next((value.owner for value in op.operands if self._fused_into_user(value.owner)), None):
+            assert isinstance(product, ir.Operation)
+            addend = operands[1 - op.operands.index(product.result)]
+            values[op.result] = self._elementwise(math.Fma, [*mapped(*product.operands), addend], op, cell)[0]
+        elif Elementwise in op.traits:
+            values.update(zip(op.results, self._elementwise(type(op), operands, op, cell)))
+        elif isinstance(op, memref.Load) and any(map(self.memory.varies, operands[1:])):
+            values[op.result] = self._look_up(operands[0], operands[1:], cell)
+        elif any(map(self.memory.varies, mapped(*op.operands, *op.captures()))):
+            self._check_lanes(op, values, cell)
+        else:
+            self.scopes.add(op.clone(values))
 
     def _fused_into_user(self, op: ir.Operation | ir.Block) -> bool:
         if not self.fuse or not isinstance(op, arith.MulF) or op.result.type not in (ir.f32, ir.f64):
@@ -134,6 +147,7 @@ class Bodies:
         return (self.scopes.share((model, *operands), make, operands if safe else None),)
 
     def _look_up(self, table: Value, indices: list[Value], cell: Cell) -> Value:
+        """A load whose indices differ from lane to lane: a gather, unless they only count up along a row."""
         memory, scopes = self.memory, self.scopes
         if table not in self._tables:
             self._tables[table] = flatten(self.outside, table)
@@ -164,8 +178,6 @@ class Bodies:
             numbers = b(arith.Select(failing, memory.lane_numbers(), memory.filled(memory.lanes, ir.index)))
             lane = b(vector.Reduction(numbers, None, "minui"))
             used = {value: values.get(value, value) for value in (*check.operands, *check.captures())}
-            b.clone(
-                check,
-                {old: b(vector.Extract.build(new, [lane])) if memory.varies(new) else new for old, new in used.items()},
-            )
+            in_lane = {old: b(vector.Extract.build(new, [lane])) for old, new in used.items() if memory.varies(new)}
+            b.clone(check, used | in_lane)
             b.insert(scf.Yield())

@@ -31,11 +31,13 @@ def writes_each_once(op: linalg.Generic) -> bool:
 
 
 def is_strided(op: linalg.Generic) -> bool:
+    """Whether it works on memrefs, all of which have strides."""
     types = [value.type for value in op.operands if isinstance(value.type, ir.ShapedType)]
     return not op.results and all(isinstance(type, ir.MemRefType) and type.strided() for type in types)
 
 
 def _touched(op: linalg.Generic) -> list[tuple[ir.Value, ir.AffineMap | None]]:
+    """The memrefs of an op with their maps, and with None those that its body captures."""
     inner = [value for value in op.captures() if isinstance(value.type, ir.MemRefType | ir.UnrankedMemRefType)]
     listed = [pair for pair in zip(op.operands, op.indexing_maps) if isinstance(pair[0].type, ir.MemRefType)]
     return [*listed, *((value, None) for value in inner)]

@@ -14,6 +14,7 @@ from tierce_std.dialects.mixed import Size
 from tierce_vector.dialects import vector
 
 _TO_SECOND_LEVEL = 2
+"""The locality of a prefetch that stops at the second-level cache."""
 
 
 class Tile(NamedTuple):
@@ -123,7 +124,7 @@ class Memory:
             return self.scopes.share((buffer, address), lambda: memref.Load(buffer, [address]), hoist)
         if step == 1:
             return self.contiguous(buffer, address, active)
-        if step == 2 and isinstance(active, int):
+        if step == 2 and isinstance(active, int):  # every other element of two vectors
             span = 2 * active - 1
             low = self.contiguous(buffer, address, min(span, self.lanes))
             rest = self.scopes.index(self.scopes.sum([address, self.lanes]))
@@ -138,9 +139,8 @@ class Memory:
         if self._step(access, self.blocking.vector):
             return self._resized(2 * self.lanes).contiguous(buffer, address, scopes.product(2, cell.active))
         pair = self._resized(2).contiguous(buffer, address, 2)
-        word = scopes.pure(
-            vector.BitCast, pair, result=ir.VectorType((1,), ir.IntegerType(2 * ir.bit_width(pair.type)))
-        )
+        one_word = ir.VectorType((1,), ir.IntegerType(2 * ir.bit_width(pair.type)))
+        word = scopes.pure(vector.BitCast, pair, result=one_word)
         words = scopes.pure(vector.Broadcast, word, result=self.vector_of(word.type.element))
         return scopes.pure(vector.BitCast, words, result=pair.type.with_shape([2 * self.lanes]))
 
@@ -169,6 +169,7 @@ class Memory:
         return self.scopes.pure(arith.MulI, self.lane_numbers(), self.spread(step))
 
     def _transposed(self, access: Access, cell: Cell, active: int) -> Value:
+        """A row of a tile whose rows lie side by side in memory. The block is read and transposed once for all."""
         first = cell.column * self.lanes
 
         def make() -> ir.Operation:

@@ -68,6 +68,7 @@ class Blocking(NamedTuple):
 
 
 def multiply_add(b: Builder, factor: Size, other: Size, addend: Size = 0) -> Size:
+    """`factor * other + addend`, in affine arithmetic."""
     if isinstance(factor, int):
         return indexing.apply(b, _D0 * factor + _D1, [other, addend])
     if isinstance(other, int):
@@ -75,15 +76,22 @@ def multiply_add(b: Builder, factor: Size, other: Size, addend: Size = 0) -> Siz
     return indexing.apply(b, _D0 * _D1 + _D2, [factor, other, addend])
 
 
-def flatten(b: Builder, view: Value) -> tuple[Value, Size, list[Size]]:
+class Flattened(NamedTuple):
     """The buffer under a view as a memref of rank 1, with the view's offset and strides in it."""
+
+    buffer: Value
+    offset: Size
+    strides: list[Size]
+
+
+def flatten(b: Builder, view: Value) -> Flattened:
     base, offset, sizes, strides = memref.strided_metadata(b, view)
     end = multiply_add(b, 1, 1, offset)
     for size, stride in zip(sizes, strides):
         if not isinstance(stride, int) or stride > 0:
             end = multiply_add(b, indexing.apply(b, _D0 - 1, [size]), stride, end)
     end = max(end, 0) if isinstance(end, int) else end
-    return b.insert(memref.ReinterpretCast.build(base, 0, [end], [1])).result, offset, strides
+    return Flattened(b.insert(memref.ReinterpretCast.build(base, 0, [end], [1])).result, offset, strides)
 
 
 def _access(b: Builder, view: Value, map: AffineMap) -> Access:
@@ -166,8 +174,8 @@ class Nest:
         fixed = {stage.loops[index.dim] for stage in self.stages for index in stage.op.index_ops()}
         fixed.update(self.periods)
         while True:
-            reductions = self.live(True)
-            for outer, inner in [*permutations(self.live(False), 2), *pairwise(reductions)]:
+            reductions = self.live(reduction=True)
+            for outer, inner in [*permutations(self.live(reduction=False), 2), *pairwise(reductions)]:
                 extent = self.extents[inner]
                 if isinstance(extent, int) and fixed.isdisjoint((outer, inner)) and self._follows(outer, inner, extent):
                     self.extents[inner], self.extents[outer] = multiply_add(b, extent, self.extents[outer]), 1

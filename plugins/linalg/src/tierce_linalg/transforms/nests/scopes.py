@@ -13,6 +13,8 @@ from tierce_std.dialects.mixed import Size
 
 
 class Scopes:
+    """The loops that are open, outermost first, each with a builder and the values that were made in it."""
+
     def __init__(self, b: Builder) -> None:
         self._builders = [b]
         self._keys: list[list[object]] = [[]]
@@ -55,8 +57,10 @@ class Scopes:
     def product(self, one: Size, other: Size) -> Size:
         if isinstance(one, int) and isinstance(other, int):
             return one * other
-        if 0 in (one, other) or 1 in (one, other):
-            return 0 if 0 in (one, other) else other if one == 1 else one
+        if 0 in (one, other):
+            return 0
+        if 1 in (one, other):
+            return other if one == 1 else one
         return self.pure(arith.MulI, self.index(one), self.index(other))
 
     def sum(self, terms: Sequence[Size]) -> Size:
@@ -65,7 +69,9 @@ class Scopes:
         values = sorted((term for term in terms if not isinstance(term, int)), key=self.depth)
         if not values:
             return constant
-        total, *others = values + [self.index(constant)] * bool(constant)
+        if constant:
+            values.append(self.index(constant))
+        total, *others = values
         for other in others:
             total = self.pure(arith.AddI, total, other)
         return total

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from tierce.ir import Value
 from tierce.rewrite import Builder
 from tierce_linalg.transforms.divisibility import residues
-from tierce_linalg.transforms.nests.bodies import Bodies
+from tierce_linalg.transforms.nests.bodies import Bodies, Replacement
 from tierce_linalg.transforms.nests.memory import Cell, Memory, Tile
 from tierce_linalg.transforms.nests.nest import Blocking, Nest, Stage
 from tierce_linalg.transforms.nests.partials import OrderedKeys, partial_for
@@ -47,11 +47,18 @@ class _Emitter:
         self.bodies = Bodies(self.memory, b, fuse)
         self.first_output = len(nest.root.op.inputs)
 
+    def tile_size(self, loop: int) -> int:
+        blocking = self.blocking
+        if blocking.pairs and loop == blocking.pairs.loop:
+            return 2
+        if loop == blocking.vector:
+            return blocking.lanes * blocking.vectors
+        return blocking.rows if loop == blocking.row else 1
+
     def runs(self, loop: int) -> Iterator[_Run]:
+        """The whole tiles of a loop, and then whatever edge it may have."""
         blocking, scopes, extent = self.blocking, self.scopes, self.nest.extents[loop]
-        across = loop == blocking.vector
-        size = blocking.lanes * blocking.vectors if across else blocking.rows if loop == blocking.row else 1
-        size = 2 if blocking.pairs and loop == blocking.pairs.loop else size
+        size = self.tile_size(loop)
         edges = residues(extent, size) - {0}
         if not edges:
             yield _Run(0, extent, size)
@@ -65,36 +72,36 @@ class _Emitter:
             for edge in sorted(edges):
                 ends_here = scopes.here(arith.CmpI(scopes.index(scopes.sum([whole, edge])), extent, "eq"))
                 yield _Run(whole, scopes.add(arith.Select(ends_here, extent, scopes.index(whole)))[0], edge)
-        elif across:
+        elif loop == blocking.vector:
             yield _Run(whole, extent, blocking.lanes, masked=True)
         else:
-            pairs = scopes.sum(
-                [whole, self.rounded_down(scopes.pure(arith.SubI, scopes.index(extent), scopes.index(whole)), 2)]
-            )
-            yield from (_Run(whole, pairs, 2), _Run(pairs, extent, 1))
+            edge_size = scopes.pure(arith.SubI, scopes.index(extent), scopes.index(whole))
+            last = scopes.sum([whole, self.rounded_down(edge_size, 2)])
+            yield from (_Run(whole, last, 2), _Run(last, extent, 1))
 
     def rounded_down(self, extent: Size, size: int) -> Size:
         if isinstance(extent, int):
             return extent - extent % size
         return self.scopes.pure(arith.SubI, extent, self.scopes.pure(arith.RemSI, extent, self.scopes.index(size)))
 
-    def across(self, loop: int, tile: Tile, carried: list[Value], body: _Body) -> list[Value]:
+    def tile_at(self, tile: Tile, loop: int, run: _Run, position: Size) -> Tile:
+        """A tile moved to a position in one of a loop's runs, and shaped to fit it."""
+        tile, lanes = tile.at(loop, position), self.blocking.lanes
+        if run.masked:
+            left = self.scopes.pure(arith.SubI, self.scopes.index(run.stop), self.scopes.index(position))
+            return tile._replace(columns=[left])
+        if loop == self.blocking.vector:
+            return tile._replace(columns=[min(lanes, run.size - lane) for lane in range(0, run.size, lanes)])
+        if loop == self.blocking.row:
+            return tile._replace(rows=run.size)
+        return tile._replace(paired=True) if run.size == 2 else tile
+
+    def along(self, loop: int, tile: Tile, carried: list[Value], body: _Body) -> list[Value]:
         """Run `body` for each tile along a loop."""
-        lanes = self.blocking.lanes
         for run in self.runs(loop):
 
             def step(position: Size, carried: list[Value], run: _Run = run) -> list[Value]:
-                inner = tile.at(loop, position)
-                if run.masked:
-                    left = self.scopes.pure(arith.SubI, self.scopes.index(run.stop), self.scopes.index(position))
-                    inner = inner._replace(columns=[left])
-                elif loop == self.blocking.vector:
-                    inner = inner._replace(columns=[min(lanes, run.size - lane) for lane in range(0, run.size, lanes)])
-                elif loop == self.blocking.row:
-                    inner = inner._replace(rows=run.size)
-                elif run.size == 2:
-                    inner = inner._replace(paired=True)
-                return body(inner, carried)
+                return body(self.tile_at(tile, loop, run, position), carried)
 
             if loop in self.blocking.unrolled and isinstance(run.start, int) and isinstance(run.stop, int):
                 for position in range(run.start, run.stop, run.size):
@@ -104,8 +111,9 @@ class _Emitter:
         return carried
 
     def parallel(self, loops: Sequence[int], tile: Tile) -> list[Value]:
+        """Emit these parallel loops, and inside them all of one tile's work. They carry nothing."""
         if loops:
-            return self.across(loops[0], tile, [], lambda inner, _: self.parallel(loops[1:], inner))
+            return self.along(loops[0], tile, [], lambda inner, _: self.parallel(loops[1:], inner))
         root, cells = self.nest.root, tile.cells()
         if not self.nest.reductions:
             for cell in cells:
@@ -115,7 +123,7 @@ class _Emitter:
             results = self.reduce_across_lanes(tile)
         else:
             initial = [self.memory.spread(value) for cell in cells for value in self.initial(cell)]
-            results = self.reduce(self.nest.live(True), tile, initial)
+            results = self.reduce(self.nest.live(reduction=True), tile, initial)
         count, epilogue = len(root.op.inits), self.nest.epilogue
         for number, cell in enumerate(cells):
             values = results[number * count : (number + 1) * count]
@@ -137,7 +145,7 @@ class _Emitter:
     def reduce(self, loops: Sequence[int], tile: Tile, accumulators: list[Value]) -> list[Value]:
         """The accumulators are those of each output, for each column, for each row."""
         if loops:
-            return self.across(loops[0], tile, accumulators, lambda inner, each: self.reduce(loops[1:], inner, each))
+            return self.along(loops[0], tile, accumulators, lambda inner, each: self.reduce(loops[1:], inner, each))
         root, updated = self.nest.root, list(accumulators)
         count = len(root.op.inits)
         per_row = len(accumulators) // tile.rows
@@ -163,14 +171,11 @@ class _Emitter:
             assert found is not None
             partials.append(partial := partial_for(self.memory, found.kind, init.type.element))
             if isinstance(partial, OrderedKeys):
-                self.bodies.replacements[found.op] = (
-                    partial.include,
-                    op.body.block.arguments[self.first_output + number],
-                    found.value,
-                )
+                accumulator = op.body.block.arguments[self.first_output + number]
+                self.bodies.replacements[found.op] = Replacement(partial.include, accumulator, found.value)
         per_row = self.blocking.vectors * len(partials)
         neutral = [partial.neutral() for partial in partials] * (self.blocking.vectors * tile.rows)
-        parts = self.reduce(self.nest.live(True), tile, neutral)
+        parts = self.reduce(self.nest.live(reduction=True), tile, neutral)
         return [
             partial.finish(parts[cell.row * per_row :][number : per_row : len(partials)], initial)
             for cell in tile.cells()

@@ -6,6 +6,7 @@ from tierce import ir
 from tierce.rewrite import Rewriter
 from tierce_linalg.dialects import linalg
 from tierce_linalg.transforms.generalize import generalize
+from tierce_linalg.transforms.graph import generics
 
 
 def interchange(op: linalg.Structured, permutation: Sequence[int], rewriter: Rewriter) -> linalg.Generic:
@@ -15,10 +16,8 @@ def interchange(op: linalg.Structured, permutation: Sequence[int], rewriter: Rew
         raise op.error(f"has {count} loops, of which {order} is no permutation")
     generic = generalize(op, rewriter)
     moved = [ir.AffineDim(order.index(loop)) for loop in range(count)]
-    maps = ([expr.replace(moved) for expr in map.results] for map in generic.indexing_maps)
-    generic.indexing_maps = tuple(ir.AffineMap.of(count, results) for results in maps)
+    generic.indexing_maps = tuple(generics.substitute(map, moved, count) for map in generic.indexing_maps)
     generic.iterator_types = tuple(generic.iterator_types[loop] for loop in order)
-    for index in generic.index_ops():
-        index.dim = order.index(index.dim)
+    generics.reindex(generic.index_ops(), moved, count, rewriter)
     rewriter.modified(generic)
     return generic

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from tierce.ir import AffineDim, AffineMap
+from tierce.ir import DYNAMIC, AffineDim, AffineMap
 from tierce.rewrite import Rewriter
 from tierce_linalg.dialects import linalg
-from tierce_linalg.transforms.building import copy_discardable, in_place_of
+from tierce_linalg.transforms.building import in_place_of
+from tierce_linalg.transforms.graph import generics
 from tierce_linalg.transforms.schedule.neutral import padding_fault, padding_values
 from tierce_std.dialects import arith, indexing
 from tierce_std.dialects.mixed import Size, as_size, as_value
@@ -35,6 +36,20 @@ def _fault(op: linalg.Structured, sizes: Sequence[Size], tiles: dict[int, Size])
     return None
 
 
+def _divides(tile: Size, extent: int) -> bool:
+    return isinstance(tile, int) and extent != DYNAMIC and extent % tile == 0
+
+
+def _join_indices(packed: linalg.Generic, tiles: dict[int, Size], inner: dict[int, int], b: Rewriter) -> None:
+    """Put the index of each loop that was split together again, from its outer and its `inner` loop."""
+    for index in packed.index_ops():
+        if index.dim in tiles:
+            with b.before(index):
+                parts = [b.insert(linalg.Index(loop)).result for loop in (index.dim, inner[index.dim])]
+                whole = indexing.apply(b, AffineDim(0) * AffineDim(2) + AffineDim(1), [*parts, tiles[index.dim]])
+                b.replace(index, as_value(b, whole))
+
+
 def pack(op: linalg.Structured, sizes: Sequence[Size], rewriter: Rewriter) -> Packed:
     """Split each loop whose size is not 0 into an outer and an inner one, and lay the operands out to match.
 
@@ -44,9 +59,7 @@ def pack(op: linalg.Structured, sizes: Sequence[Size], rewriter: Rewriter) -> Pa
     if fault := _fault(op, sizes, tiles):
         raise op.error(f"cannot be packed: {fault}")
     ranges, fillers = op.static_loop_ranges(), padding_values(op, {})
-    partial = {
-        loop for loop, tile in tiles.items() if not isinstance(tile, int) or ranges[loop] < 0 or ranges[loop] % tile
-    }
+    partial = {loop for loop, tile in tiles.items() if not _divides(tile, ranges[loop])}
     if fault := padding_fault(op, partial, fillers):
         raise op.error(f"cannot be packed: {fault}")
     b, inner = in_place_of(op, rewriter), {loop: len(sizes) + at for at, loop in enumerate(tiles)}
@@ -63,14 +76,8 @@ def pack(op: linalg.Structured, sizes: Sequence[Size], rewriter: Rewriter) -> Pa
             packs[position] = b.insert(linalg.Pack.build(value, dest, *layout, padding))
             operands[position] = packs[position].result
     first_init = len(op.inputs)
-    packed = linalg.Generic.build(operands[:first_init], operands[first_init:], maps, kinds, op.body.take())
-    copy_discardable(op, b.insert(packed))
-    for index in packed.index_ops():
-        if index.dim in tiles:
-            with b.before(index):
-                parts = [b.insert(linalg.Index(loop)).result for loop in (index.dim, inner[index.dim])]
-                whole = indexing.apply(b, AffineDim(0) * AffineDim(2) + AffineDim(1), [*parts, tiles[index.dim]])
-                rewriter.replace(index, as_value(b, whole))
+    packed = generics.remake(op, b, operands, maps, kinds)
+    _join_indices(packed, tiles, inner, rewriter)
     results, unpacks = list(packed.results), []
     for number, init in enumerate(op.inits):
         if made := packs.get(first_init + number):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from tierce import ir
 from tierce.interfaces import Interface
@@ -12,6 +12,8 @@ from tierce_std.dialects import indexing, memref
 from tierce_std.dialects.mixed import Size, SliceLike, as_extent, as_value
 from tierce_tensor.dialects import tensor
 from tierce_tensor.dialects.destination import tied_init
+
+_Op = TypeVar("_Op", bound=ir.Operation)
 
 
 class Span(NamedTuple):
@@ -39,7 +41,7 @@ class TileBuilder(Builder):
         self.created: list[ir.Operation] = []
         self._sizes: dict[tuple[ir.Value, int], Size] = {}
 
-    def insert(self, op: Any) -> Any:
+    def insert(self, op: _Op) -> _Op:
         self.created.append(super().insert(op))
         self.rewriter.modified(op)
         return op
@@ -61,9 +63,12 @@ class TileBuilder(Builder):
         """The box with its whole dimensions spelled out, as static or dynamic as the value's type has them."""
         spans = []
         for position, (span, extent) in enumerate(zip(box, value.type.shape, strict=True)):
-            whole = span is None and extent == ir.DYNAMIC
-            start = 0 if span or extent else as_value(self, 0)  # no static offset is valid in an empty dimension
-            spans.append(span or Span(start, as_value(self, self.size(value, position)) if whole else extent))
+            if span:
+                spans.append(span)
+            elif extent == ir.DYNAMIC:
+                spans.append(Span(0, as_value(self, self.size(value, position))))
+            else:  # no static offset is valid in an empty dimension
+                spans.append(Span(0 if extent else as_value(self, 0), extent))
         return spans
 
     def slice(self, value: ir.Value, box: Box) -> ir.Value:
@@ -71,8 +76,7 @@ class TileBuilder(Builder):
         spans = self.spans(value, box)
         cls = memref.SubView if isinstance(value.type, ir.MemRefType) else tensor.ExtractSlice
         op = cls.build(value, [span.offset for span in spans], [span.size for span in spans])
-        self.insert(op)
-        return op.result
+        return self.insert(op).result
 
     def read(self, value: ir.Value, box: Box) -> ir.Value:
         """As `slice`, for an input: one that is needed whole is used as it is, so its producer stays outside."""

@@ -22,8 +22,17 @@ class Tiled(NamedTuple):
     """The op inside them that computes one tile."""
 
 
-Update = tuple[ir.Value, Sequence[Span]]
-"""A tile, and where it goes in a value that the loops carry."""
+class Update(NamedTuple):
+    """A tile, and where it goes in a larger value."""
+
+    tile: ir.Value
+    spans: Sequence[Span]
+
+    def insertion(self, b: TileBuilder, whole: ir.Value, parallel: bool = False) -> ir.Operation:
+        """The op, not yet in any block, that puts the tile in its place."""
+        offsets, sizes = [span.offset for span in self.spans], [span.size for span in self.spans]
+        source = tensor.cast(b, self.tile, self.tile.type.with_shape(static_shape(sizes)))
+        return (tensor.ParallelInsertSlice if parallel else tensor.InsertSlice).build(source, whole, offsets, sizes)
 
 
 def tileable(op: ir.Operation) -> Tileable:
@@ -86,37 +95,33 @@ def build_loops(
     def enter(loop: int, variable: ir.Value) -> None:
         box[loop] = Span(variable, _tile_size(b, variable, cuts[loop], ranges[loop]))
 
-    def insertions(cls: type[tensor.InsertSlice | tensor.ParallelInsertSlice]) -> list[ir.Operation]:
-        made: list[ir.Operation] = []
-        for (tile, spans), whole in zip(body(box, inits), inits, strict=True):
-            offsets, sizes = [span.offset for span in spans], [span.size for span in spans]
-            made.append(
-                cls.build(tensor.cast(b, tile, tile.type.with_shape(static_shape(sizes))), whole, offsets, sizes)
-            )
-        return made
+    def insertions(carried: Sequence[ir.Value]) -> list[ir.Operation]:
+        updates = zip(body(box, carried), carried, strict=True)
+        return [update.insertion(b, whole, parallel) for update, whole in updates]
 
     if parallel:
-        forall = scf.Forall.build([0] * len(cuts), list(ranges.values()), list(cuts.values()), inits)
-        b.loop, inits = b.insert(forall), forall.shared_args
+        forall = b.insert(scf.Forall.build([0] * len(cuts), list(ranges.values()), list(cuts.values()), inits))
+        b.loop = forall
         with b.before(forall.terminator):
             for loop, variable in zip(cuts, forall.induction_variables, strict=True):
                 enter(loop, variable)
-            updates = insertions(tensor.ParallelInsertSlice)
+            writes = insertions(forall.shared_args)
         with b.at(forall.terminator.body.block):
-            for update in updates:
-                b.insert(update)
+            for write in writes:
+                b.insert(write)
         return [forall]
     bounds = {loop: [as_value(b, size) for size in (0, ranges[loop], step)] for loop, step in cuts.items()}
     loops: list[ir.Operation] = []
     with b.before(op):
         for loop, (lower, upper, step) in bounds.items():
-            nested = scf.For.build(lower, upper, step, inits)
-            loops.append(b.insert(nested))
-            if len(loops) > 1:
+            nested = b.insert(scf.For.build(lower, upper, step, inits))
+            if loops:
                 b.insert(scf.Yield(nested.results))
-            b.loop, b.block, b.anchor, inits = loops[0], nested.body.block, None, nested.iter_args
+            loops.append(nested)
+            b.loop, inits = loops[0], nested.iter_args
+            b.block, b.anchor = nested.body.block, None
             enter(loop, nested.induction_variable)
-        b.insert(scf.Yield([b.insert(update).result for update in insertions(tensor.InsertSlice)]))
+        b.insert(scf.Yield([b.insert(write).result for write in insertions(inits)]))
     return loops
 
 
@@ -144,7 +149,7 @@ def tile(
         for value, destination, whole in zip(tiles[0].results, destinations, carried, strict=True):
             # Results with one init take turns, so only a lone result's inputs may follow it.
             redirect_init(value, destination, whole, () if len(carried) > 1 or _revisiting(op, cuts) else b.created)
-            updates.append((value, b.spans(destination, tiling.result_box(op, value.index, box, b))))
+            updates.append(Update(value, b.spans(destination, tiling.result_box(op, value.index, box, b))))
         return updates
 
     loops = build_loops(op, cuts, destinations, b, parallel, body)

@@ -1,6 +1,6 @@
 """The transform dialect. Its ops are rows of tables: find an op's class with `op_class("structured.match")`."""
 
-from tierce_transform.dialects.transform import handles, patterns, structured
+from tierce_transform.dialects.transform import handles, loops, patterns, rewrites, structured
 from tierce_transform.dialects.transform.base import (
     AnyHandle,
     AnyOpType,
@@ -12,6 +12,7 @@ from tierce_transform.dialects.transform.base import (
     Param,
     ParamType,
     PatternDescriptor,
+    TransformOp,
     ValueHandle,
     dialect,
     op_class,
@@ -20,6 +21,6 @@ from tierce_transform.dialects.transform.control import NamedSequence, Yield
 
 __all__ = [
     "AnyHandle", "AnyOpType", "AnyParamType", "AnyValueType", "ConsumesTarget", "NamedSequence", "OpHandle",
-    "OperationType", "Param", "ParamType", "PatternDescriptor", "ValueHandle", "Yield", "dialect", "handles",
-    "op_class", "patterns", "structured",
+    "OperationType", "Param", "ParamType", "PatternDescriptor", "TransformOp", "ValueHandle", "Yield", "dialect",
+    "handles", "loops", "op_class", "patterns", "rewrites", "structured",
 ]  # fmt: skip

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 from tierce import ir
 from tierce.diagnostics import Error
-from tierce.dialect import Dialect, Parser, Trait, any_of, operand, result
+from tierce.dialect import I64, Bool, Dialect, Parser, Trait, any_of, attribute, operand, result
 from tierce.ir.attributes import quote
 from tierce.ir.interning import Show, interned
 from tierce_transform.dialects.transform.directives import DIRECTIVES
@@ -101,8 +101,17 @@ ValueHandle = any_of(AnyValueType, description="a handle to values")
 Param = any_of(ParamType, AnyParamType, TypeParamType, description="a parameter")
 AnyHandle = any_of(OpHandle, ValueHandle, Param, description="a handle or a parameter")
 
+TransformOp: TypeAlias = Any
+"""An op declared by `declare`, whose fields a type checker cannot see."""
+
+Positive = I64.where("that is positive", lambda number: number > 0)
 SIGNATURE = " attr-dict `:` functional-type(operands, results)"
 TARGET_TYPE = " attr-dict `:` type($target)"
+
+
+def switch(default: bool = False) -> Any:
+    """An attribute that is spelled `name = true` or `name = false`."""
+    return attribute(Bool, default=default)
 
 
 def declare(name: str, summary: str, format: str, traits: Iterable[Trait] = (), /, **members: Any) -> None:
@@ -118,7 +127,8 @@ def declare_step(
     """Declare an op on the handle `target`, whose first results are the handles named in `gives`."""
     results = {each: result(OpHandle) for each in gives.split()}
     format = format or "$target" + (SIGNATURE if gives else TARGET_TYPE)
-    declare(name, summary, format, [ConsumesTarget] * consumes, target=operand(OpHandle), **results, **members)
+    traits = [ConsumesTarget] if consumes else []
+    declare(name, summary, format, traits, target=operand(OpHandle), **results, **members)
 
 
 def op_class(name: str) -> type[ir.Operation]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 from tierce import ir
 from tierce.dialect import (
@@ -25,7 +24,15 @@ from tierce.dialect import (
     variadic_result,
 )
 from tierce.ir.symbols import lookup, nearest_table
-from tierce_transform.dialects.transform.base import SIGNATURE, AnyHandle, ConsumesTarget, OpHandle, declare, dialect
+from tierce_transform.dialects.transform.base import (
+    SIGNATURE,
+    AnyHandle,
+    ConsumesTarget,
+    OpHandle,
+    TransformOp,
+    declare,
+    dialect,
+)
 
 HAS_SEQUENCES = "transform.with_named_sequence"
 _Failures = integer_enum({"propagate": 1, "suppress": 2}, ir.i32)
@@ -64,7 +71,7 @@ class NamedSequence(FunctionLike):
             _verify_yield(self, self.body, self.signature.results)
 
 
-def _verify_sequence(op: Any) -> None:
+def _verify_sequence(op: TransformOp) -> None:
     arguments = op.body.block.arguments
     if not arguments or not OpHandle[arguments[0].type]:
         raise op.error("expects the entry block to take a handle to ops first")
@@ -73,20 +80,20 @@ def _verify_sequence(op: Any) -> None:
     _verify_yield(op, op.body, _types(op.results))
 
 
-def _verify_foreach(op: Any) -> None:
+def _verify_foreach(op: TransformOp) -> None:
     if not op.operands or _types(op.body.block.arguments) != _types(op.operands):
         raise op.error("expects a block argument of the same type for each of its one or more targets")
     _verify_yield(op, op.body, _types(op.results))
 
 
-def _verify_alternatives(op: Any) -> None:
+def _verify_alternatives(op: TransformOp) -> None:
     for body in op.regions:
         if len(body.block.arguments) != 1:
             raise op.error("expects each region to take one handle")
         _verify_yield(op, body, _types(op.results))
 
 
-def _verify_include(op: Any) -> None:
+def _verify_include(op: TransformOp) -> None:
     callee = lookup(op, op.target)
     if not isinstance(callee, NamedSequence):
         raise op.error("does not reference a named transform sequence")

@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from tierce import ir
 from tierce.dialect import (
     I64,
     AnyAttr,
-    Bool,
     I64Array,
     String,
     Variable,
@@ -30,13 +27,16 @@ from tierce_transform.dialects.transform.base import (
     AnyHandle,
     OpHandle,
     Param,
+    Positive,
+    TransformOp,
     ValueHandle,
     declare,
     declare_step,
+    switch,
 )
 
 
-def _verify_one_kind(op: Any) -> None:
+def _verify_one_kind(op: TransformOp) -> None:
     if not any(all(kind[value.type] for value in op.operands + op.results) for kind in (OpHandle, ValueHandle, Param)):
         raise op.error("expects its operands and results to be handles of the same kind")
 
@@ -56,7 +56,7 @@ declare_step(
 declare_step(
     "get_parent_op", "Finds an op round each op.", "found", consumes=False,
     isolated_from_above=flag(), allow_empty_results=flag(), op_name=optional_attribute(String), deduplicate=flag(),
-    nth_parent=attribute(I64.where("that is positive", lambda n: n > 0), default=1),
+    nth_parent=attribute(Positive, default=1),
 )  # fmt: skip
 declare_step(
     "get_producer_of_operand", "Finds the op that defines an operand of each op.", "found",
@@ -97,8 +97,8 @@ declare(
 )  # fmt: skip
 declare(
     "split_handle", "Gives a handle for each element of one.", f"$handle{SIGNATURE}",
-    handle=operand(AnyHandle), pass_through_empty_handle=attribute(Bool, default=True),
-    fail_on_payload_too_small=attribute(Bool, default=True), overflow_result=optional_attribute(I64),
+    handle=operand(AnyHandle), pass_through_empty_handle=switch(True),
+    fail_on_payload_too_small=switch(True), overflow_result=optional_attribute(I64),
     outputs=variadic_result(AnyHandle), verify=_verify_one_kind,
 )  # fmt: skip
 declare(

@@ -7,7 +7,6 @@ from typing import Any
 from tierce import ir
 from tierce.dialect import (
     I64,
-    Bool,
     NoRegionArguments,
     NoTerminator,
     SingleBlock,
@@ -17,10 +16,17 @@ from tierce.dialect import (
     operand,
     optional_region,
 )
-from tierce_transform.dialects.transform.base import TARGET_TYPE, OpHandle, PatternDescriptor, declare
+from tierce_transform.dialects.transform.base import (
+    TARGET_TYPE,
+    OpHandle,
+    PatternDescriptor,
+    TransformOp,
+    declare,
+    switch,
+)
 
 
-def _verify(op: Any) -> None:
+def _verify(op: TransformOp) -> None:
     for inner in (inner for block in op.patterns.blocks for inner in block.ops):
         if PatternDescriptor not in inner.traits:
             raise op.error("expects only ops that name patterns in its body", [("this one does not", inner.location)])
@@ -61,12 +67,12 @@ _WITH_OPTIONS: dict[str, dict[str, Any]] = {
     "lower_transfer": {"max_transfer_rank": attribute(I64, default=1)},
     "lower_transpose": {
         "lowering_strategy": _choice("eltwise llvmintr shuffle_1d shuffle_16x16", "eltwise"),
-        "avx2_lowering_strategy": attribute(Bool, default=False),
+        "avx2_lowering_strategy": switch(),
     },
     "split_transfer_full_partial": {
         "split_transfer_strategy": _choice("none vector-transfer linalg-copy force-in-bounds", "linalg-copy")
     },
-    "transfer_to_scf": {"max_transfer_rank": attribute(I64, default=1), "full_unroll": attribute(Bool, default=False)},
+    "transfer_to_scf": {"max_transfer_rank": attribute(I64, default=1), "full_unroll": switch()},
 }
 
 
@@ -80,4 +86,4 @@ for _prefix, _names in _PLAIN.items():
         _declare(_prefix + _name)
 for _name, _options in _WITH_OPTIONS.items():
     _declare(f"vector.{_name}", f"oilist({' | '.join(f'`{key}` `=` ${key}' for key in _options)})", **_options)
-_declare("tensor.fold_tensor_empty", fold_single_use_only=attribute(Bool, default=False))
+_declare("tensor.fold_tensor_empty", fold_single_use_only=switch())

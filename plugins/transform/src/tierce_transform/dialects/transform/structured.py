@@ -1,4 +1,4 @@
-"""The ops that rewrite payload: those for structured ops, loops and bufferization, and the general clean-ups."""
+"""The `transform.structured` ops, which tile, fuse, pad, pack and vectorise."""
 
 from __future__ import annotations
 
@@ -16,7 +16,6 @@ from tierce.dialect import (
     attribute,
     dense_array,
     flag,
-    integer_enum,
     operand,
     optional_attribute,
     optional_operand,
@@ -24,15 +23,16 @@ from tierce.dialect import (
     variadic_operand,
     variadic_result,
 )
-from tierce_transform.dialects.transform.base import SIGNATURE, TARGET_TYPE, AnyHandle, OpHandle, declare_step
+from tierce_transform.dialects.transform.base import (
+    SIGNATURE,
+    TARGET_TYPE,
+    AnyHandle,
+    OpHandle,
+    TransformOp,
+    declare_step,
+)
 
 _Integers, _Attributes = array_of(I64), array_of(AnyAttr)
-_Positive = I64.where("that is positive", lambda n: n > 0)
-LAYOUTS = {
-    "InferLayoutMap": "infer-layout-map",
-    "IdentityLayoutMap": "identity-layout-map",
-    "FullyDynamicLayoutMap": "fully-dynamic-layout-map",
-}
 
 
 def _static() -> Any:
@@ -43,44 +43,40 @@ def _scalable() -> Any:
     return attribute(dense_array(ir.i1), default=())
 
 
-def _off() -> Any:
-    return attribute(Bool, default=False)
-
-
-def _verify_lists(op: Any, *names: str) -> None:
+def _verify_lists(op: TransformOp, *names: str) -> None:
     for name in names:
         if getattr(op, f"static_{name}").count(ir.DYNAMIC) != len(getattr(op, name)):
             raise op.error(f"expects an operand for each dynamic entry of its {name}")
 
 
-def _verify_loops(op: Any, sizes: Sequence[int], forall: bool = False) -> None:
+def _verify_loops(op: TransformOp, sizes: Sequence[int], forall: bool = False) -> None:
     if len(op.loops) != (wanted := 1 if forall else sum(size != 0 for size in sizes)):
         raise op.error(f"makes {wanted} loops, but has {len(op.loops)} results for loops")
 
 
-def _verify_tile(op: Any) -> None:
+def _verify_tile(op: TransformOp) -> None:
     _verify_lists(op, "sizes")
     _verify_loops(op, op.static_sizes)
 
 
-def _verify_fuse(op: Any) -> None:
+def _verify_fuse(op: TransformOp) -> None:
     _verify_lists(op, "tile_sizes", "tile_interchange")
     _verify_loops(op, op.static_tile_sizes, op.use_forall)
 
 
-def _verify_forall(op: Any) -> None:
+def _verify_forall(op: TransformOp) -> None:
     _verify_lists(op, "num_threads", "tile_sizes")
     given = (op.static_num_threads, op.static_tile_sizes, op.packed_num_threads, op.packed_tile_sizes)
     if not any(given) or (given[0] and given[2]) or (given[1] and given[3]):
         raise op.error("expects either num_threads or tile_sizes, each given in one way")
 
 
-def _verify_interchange(op: Any) -> None:
+def _verify_interchange(op: TransformOp) -> None:
     if sorted(op.iterator_interchange) != list(range(len(op.iterator_interchange))):
         raise op.error(f"expects iterator_interchange to be a permutation, found {list(op.iterator_interchange)}")
 
 
-def _verify_pad(op: Any) -> None:
+def _verify_pad(op: TransformOp) -> None:
     _verify_lists(op, "pad_to_multiple_of")
     if set(op.nofold_flags) - {0, 1}:
         raise op.error("expects nofold_flags to contain booleans (0/1)")
@@ -119,7 +115,7 @@ for _loop, _format, _fields in (
 ):
     declare_step(
         f"structured.tile_reduction_using_{_loop}", f"Tiles reductions into partial results in an scf.{_loop}.", "",
-        f"$target (`reduction_dims` `=` $reduction_dims^)? `by` {_format}{SIGNATURE}", consumes=True,
+        f"$target (`reduction_dims` `=` $reduction_dims^)? `by` {_format}{SIGNATURE}",
         reduction_dims=attribute(_Integers, default=()), **_fields,
         fills=variadic_result(OpHandle), split=result(OpHandle), combining=result(OpHandle), loop=result(OpHandle),
     )  # fmt: skip
@@ -179,10 +175,6 @@ declare_step(
     flatten_1d_depthwise_conv=flag(), disable_multi_reduction_to_contract_patterns=flag(),
     disable_transfer_permutation_map_lowering_patterns=flag(),
 )  # fmt: skip
-declare_step(
-    "structured.hoist_redundant_vector_transfers", "Keeps in a vector what loops read and write back.", "transformed",
-    verify_non_zero_trip=flag(),
-)  # fmt: skip
 for _name, _summary in {
     "structured.generalize": "Rewrites named ops as generics.",
     "structured.specialize": "Rewrites generics as named ops.",
@@ -191,37 +183,13 @@ for _name, _summary in {
     "structured.convert_to_loops": "Lowers ops on buffers to scf.for.",
     "structured.rewrite_in_destination_passing_style": "Rewrites pads and generates as structured ops.",
     "structured.scalarize": "Tiles the dynamic loops of ops by 1.",
-    "loop.coalesce": "Merges perfect nests of scf.for into one loop.",
 }.items():
     declare_step(_name, _summary, "transformed")
-for _name, _summary in {
-    "structured.eliminate_empty_tensors": "Computes straight into the slices that results are inserted as.",
-    "bufferization.eliminate_empty_tensors": "Computes straight into the slices that results are inserted as.",
-    "bufferization.buffer_loop_hoisting": "Allocates temporaries outside loops.",
-    "loop.hoist_loop_invariant_subsets": "Carries round loops the parts of tensors that they update.",
-}.items():
-    declare_step(_name, _summary, consumes=False)
-for _name, _summary in {
-    "apply_cse": "Merges common subexpressions inside ops.",
-    "apply_dce": "Erases what is unused inside ops.",
-    "apply_licm": "Moves invariant ops out of loops.",
-}.items():
-    declare_step(_name, _summary, "", f"`to` $target{TARGET_TYPE}", consumes=False)
-for _name, _summary in {
-    "forall_to_for": "Rewrites an scf.forall as nested scf.for.",
-    "forall_to_parallel": "Rewrites an scf.forall as an scf.parallel.",
-    "parallel_for_to_nested_fors": "Rewrites an scf.parallel as nested scf.for.",
-}.items():
-    declare_step(f"loop.{_name}", _summary, "", f"$target{SIGNATURE}", loops=variadic_result(OpHandle))
-declare_step("loop.unroll", "Unrolls loops.", factor=attribute(_Positive))
-declare_step("loop.unroll_and_jam", "Unrolls loops, and merges the copies of inner loops.", factor=attribute(_Positive))
 declare_step(
     "structured.split", "Cuts one loop of ops in two.", "parts",
     f"$target `after` custom<Chunk>($dynamic_chunk, $static_chunk_sizes){TARGET_TYPE} (`,` type($dynamic_chunk)^)?",
     dimension=attribute(I64), dynamic_chunk=optional_operand(AnyHandle), static_chunk_sizes=attribute(I64),
-    multiway=flag(),
-    chunk=property(lambda op: op.operands[1:]), static_chunk=property(lambda op: [op.static_chunk_sizes]),
-    infer_result_types=lambda op: [op.target.type],
+    multiway=flag(), infer_result_types=lambda op: [op.target.type],
 )  # fmt: skip
 declare_step(
     "structured.split_reduction", "Splits a reduction into partial ones, and one that combines them.",
@@ -235,24 +203,4 @@ declare_step(
     use_full_tiles_by_default=flag(), use_original_subview_size=flag(), use_alloca=flag(),
     memory_space=optional_attribute(AnyAttr), mapping=optional_attribute(_Attributes),
     alignment=optional_attribute(I64),
-)  # fmt: skip
-declare_step("loop.promote_if_one_iteration", "Replaces loops that run once with their bodies.")
-declare_step("loop.outline", "Moves ops into functions.", "function call", func_name=attribute(String))
-declare_step(
-    "loop.peel", "Splits the last or the first step off loops.", "peeled remainder",
-    peel_front=_off(), fail_if_already_divisible=_off(),
-)  # fmt: skip
-declare_step("bufferization.empty_tensor_to_alloc_tensor", "Gives empty tensors a buffer each.", "transformed")
-declare_step(
-    "bufferization.one_shot_bufferize", "Replaces the tensors inside ops with memrefs.", "transformed",
-    "(`layout` `{` $function_boundary_type_conversion^ `}`)? $target" + SIGNATURE,
-    function_boundary_type_conversion=optional_attribute(integer_enum(list(LAYOUTS), ir.i32)),
-    allow_return_allocs_from_loops=_off(), allow_unknown_ops=_off(), bufferize_function_boundaries=_off(),
-    dump_alias_sets=_off(), test_analysis_only=_off(), print_conflicts=_off(),
-    check_parallel_regions=attribute(Bool, default=True), memcpy_op=attribute(String, default="memref.copy"),
-)  # fmt: skip
-declare_step(
-    "apply_registered_pass", "Runs a pass or a pipeline on ops.", "transformed",
-    f"$pass_name (`with` `options` `=` $options^)? `to` $target{SIGNATURE}",
-    pass_name=attribute(String), options=optional_attribute(ir.DictionaryAttr),
 )  # fmt: skip

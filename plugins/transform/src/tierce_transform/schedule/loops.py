@@ -2,16 +2,38 @@
 
 from __future__ import annotations
 
+from tierce.dialect import Terminator
 from tierce.ir import Operation
+from tierce.ir.symbols import fresh_name, nearest_table
+from tierce.rewrite import Rewriter
 from tierce_std.dialects import affine, func, scf
 from tierce_std.transforms import loops as std_loops
 from tierce_std.transforms import sequentialize
-from tierce_transform.schedule.matching import expect
-from tierce_transform.transforms import hoisting, loops
+from tierce_std.transforms.affine.lowering import lower_affine
+from tierce_std.transforms.outline import outline_ops
+from tierce_transform.schedule.targets import expect
+from tierce_transform.transforms import coalescing, hoisting, jamming
+
+
+def _as_scf_for(loop: affine.For) -> scf.For:
+    """Lower an affine loop, and all in it, since the accesses there would lose their affine indices."""
+    b = Rewriter.ahead_of(loop)
+    holder = b.insert(scf.ExecuteRegion.build([value.type for value in loop.results]))
+    block = holder.regions[0].block
+    for old, new in zip(loop.results, holder.results, strict=True):
+        old.replace_uses(new)
+    loop.detach()
+    with b.at(block):
+        b.insert(scf.Yield(b.insert(loop).results))
+    lower_affine(holder)
+    lowered = holder.walk(scf.For)[0]
+    b.anchor = holder
+    b.replace(holder, b.inline_body(block, ()))
+    return lowered
 
 
 def _for(op: Operation) -> scf.For:
-    return loops.as_scf_for(op) if isinstance(op, affine.For) and op.parent else expect(op, scf.For)
+    return _as_scf_for(op) if isinstance(op, affine.For) and op.parent else expect(op, scf.For)
 
 
 def unroll(op: Operation, factor: int) -> None:
@@ -26,7 +48,7 @@ def unroll(op: Operation, factor: int) -> None:
 def unroll_and_jam(op: Operation, factor: int) -> None:
     """Unroll a loop, and merge the copies of its inner loops where they are known to be independent."""
     loop = _for(op)
-    loops.unroll_and_jam(loop, min(factor, loop.trip_count or factor))
+    jamming.unroll_and_jam(loop, min(factor, loop.trip_count or factor))
 
 
 def peel(op: Operation, *, front: bool = False) -> scf.For | None:
@@ -42,12 +64,20 @@ def promote_if_one_iteration(op: Operation) -> None:
 
 def coalesce(op: Operation) -> scf.For:
     """Merge a perfect nest into one loop."""
-    return loops.coalesce(expect(op, scf.For))
+    return coalescing.coalesce(expect(op, scf.For))
 
 
 def outline(op: Operation, name: str) -> tuple[func.Func, func.Call]:
-    """Move an op into a function, and give that and its call."""
-    return loops.outline(expect(op, Operation), name)
+    """Move an op into a new function, and give that and the call that takes the op's place."""
+    table = nearest_table(expect(op, Operation))
+    in_terminator = any(Terminator in each.traits for each in (op, *op.ancestors()))
+    if table is None or in_terminator or op.enclosing(func.Func) is None:
+        raise op.error("cannot be outlined: it is part of a terminator, or is in no function")
+    function, call = outline_ops([op], fresh_name(table, name))
+    if function.parent is None:
+        block = table.regions[0].block
+        block.insert(function, call.ancestor_in(block))
+    return function, call
 
 
 def forall_to_for(op: Operation) -> list[scf.For]:
@@ -55,9 +85,9 @@ def forall_to_for(op: Operation) -> list[scf.For]:
     return sequentialize.forall_to_for(expect(op, scf.Forall))
 
 
-def forall_to_parallel(op: Operation) -> list[scf.Parallel | None]:
+def forall_to_parallel(op: Operation) -> scf.Parallel | None:
     """Replace an `scf.forall` on memrefs with an `scf.parallel`."""
-    return [sequentialize.forall_to_parallel(expect(op, scf.Forall))]
+    return sequentialize.forall_to_parallel(expect(op, scf.Forall))
 
 
 def parallel_for_to_nested_fors(op: Operation) -> list[scf.For]:

@@ -1,20 +1,23 @@
-"""The steps that rewrite all inside an op: patterns, passes and bufferization."""
+"""The steps that rewrite all inside an op: patterns, clean-ups, passes and bufferization."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from typing import Any
 
+from tierce import ir
 from tierce.diagnostics import Error, suggestion
-from tierce.dialect import IsolatedFromAbove
 from tierce.effects import is_dead
 from tierce.ir import Operation
 from tierce.pass_manager import run_pipeline
 from tierce.passes.cse import eliminate_common_subexpressions
 from tierce.passes.licm import hoist_from
+from tierce_linalg.dialects import linalg
+from tierce_std.dialects import memref
 from tierce_tensor.dialects import bufferization, tensor
 from tierce_tensor.transforms.bufferize import functions
-from tierce_transform.schedule.matching import INTERFACES, expect, rewriter_at
+from tierce_transform.schedule.matching import is_loop
+from tierce_transform.schedule.targets import expect, expect_isolated, rewriter_at
 from tierce_transform.transforms.pattern_sets import PATTERN_SETS, apply_sets
 
 
@@ -40,7 +43,7 @@ def apply_dce(root: Operation) -> None:
 
 def apply_licm(op: Operation) -> None:
     """Move out of a loop the pure ops that it does not affect."""
-    if not INTERFACES["LoopLikeInterface"](op):
+    if not is_loop(op):
         raise op.error("is not a loop")
     hoist_from(op)
 
@@ -63,8 +66,15 @@ def empty_tensor_to_alloc_tensor(op: Operation) -> Operation:
     return allocation
 
 
-def one_shot_bufferize(root: Operation, **options: Any) -> None:
-    """Replace the tensors in a module or function with memrefs. The options are those of the pass."""
-    if IsolatedFromAbove not in root.traits:
-        raise root.error("is neither a module nor a function")
+def one_shot_bufferize(root: Operation, *, linalg_copies: bool = False, **options: Any) -> None:
+    """Replace the tensors in a module or function with memrefs. The other options are those of the pass.
+
+    With `linalg_copies` the copies that this needs are `linalg.copy`, which later steps can tile and vectorise.
+    """
+    expect_isolated(root)
+    written = set(root.walk(memref.Copy))
     functions.one_shot_bufferize(root, **options)
+    if linalg_copies:
+        for copy in root.walk(memref.Copy):
+            if copy not in written and all(isinstance(value.type, ir.MemRefType) for value in copy.operands):
+                rewriter_at(copy).replace(copy, linalg.Copy.build(copy.source, copy.target))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from tierce import ir
 from tierce.rewrite import Builder
 from tierce_linalg.dialects import linalg
-from tierce_linalg.transforms.vectorization.boxes import filler, mask_for
+from tierce_linalg.transforms.vectorize.boxes import filler, mask_for
 from tierce_std.dialects import indexing, mixed
 from tierce_vector.dialects import vector
 from tierce_vector.transforms.rows import inverse

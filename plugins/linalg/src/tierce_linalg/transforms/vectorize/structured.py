@@ -8,9 +8,11 @@ from tierce.effects import effects_of, is_pure
 from tierce.rewrite import Builder, Rewriter
 from tierce_linalg.dialects import linalg
 from tierce_linalg.transforms.reductions import Combiner, combiner
-from tierce_linalg.transforms.vectorization.boxes import filler, why_no_vector_of, why_not_covered
-from tierce_linalg.transforms.vectorization.space import Lanes, Loops, Space, Window, axes_of, unrolled_loops
+from tierce_linalg.transforms.vectorize.boxes import filler, why_no_vector_of, why_not_covered
+from tierce_linalg.transforms.vectorize.interface import Vectorization, Vectorizer, VectorSizes
+from tierce_linalg.transforms.vectorize.space import Lanes, Loops, Space, Window, axes_of, unrolled_loops
 from tierce_std.dialects import affine, arith, indexing, mixed
+from tierce_std.dialects.mixed import Size
 from tierce_tensor.dialects import tensor
 from tierce_vector.dialects import vector
 from tierce_vector.dialects.queries import positions
@@ -64,10 +66,6 @@ def _why_not_body(op: linalg.Structured) -> str | None:
     return None
 
 
-def why_not_structured(op: linalg.Structured, sizes: Sequence[int] | None) -> str | None:
-    return why_not_covered(op.static_loop_ranges(), sizes, "loop") or _why_not_operands(op) or _why_not_body(op)
-
-
 def _union(values: Iterable[Lanes]) -> Loops:
     return tuple(sorted({loop for lanes in values for loop in lanes.loops}))
 
@@ -75,12 +73,11 @@ def _union(values: Iterable[Lanes]) -> Loops:
 class _Body:
     """The body at one position of the window. Each of its values is built when it is first wanted."""
 
-    def __init__(
-        self, space: Space, op: linalg.Structured, window: Window, accumulators: Sequence[Lanes | None]
-    ) -> None:
+    def __init__(self, space: Space, op: linalg.Structured, window: Window, accumulators: Sequence[Lanes]) -> None:
+        """`accumulators` are the inits after the earlier positions. At the first there are none."""
         self.space, self.b, self.op, self.window = space, space.b, op, window
         arguments = op.body.block.arguments[len(op.inputs) :]
-        self.values = {argument: lanes for argument, lanes in zip(arguments, accumulators) if lanes}
+        self.values = dict(zip(arguments, accumulators))
 
     def __getitem__(self, wanted: ir.Value) -> Lanes:
         pending = [wanted]  # a stack, since a fused body may be longer than Python's allows
@@ -138,7 +135,7 @@ class _Body:
         rest = space.spread(Lanes(filler(b, element)), loops)
         return b(vector.Gather(source, [mixed.as_value(b, 0)], offsets, mask, rest, result=rest.type))
 
-    def updated(self, init: int) -> Lanes:
+    def updated(self, init: int, contract: bool) -> Lanes:
         """An init after every iteration at this position of the window."""
         op, space = self.op, self.space
         reduced, found = _reduced_loops(op, init), combiner(op, init)
@@ -146,7 +143,8 @@ class _Body:
             return self[op.body.block.terminator.operands[init]]
         kept = tuple(loop for loop in space.loops if loop not in reduced)
         acc = space.spread(self[op.body.block.arguments[len(op.inputs) + init]], kept)
-        reduction = self.contraction(found, Lanes(acc, kept)) or vector.MultiDimReduction(
+        contraction = self.contraction(found, Lanes(acc, kept)) if contract else None
+        reduction = contraction or vector.MultiDimReduction(
             space.spread(self[found.value], space.loops), acc, found.kind, list(map(space.loops.index, reduced))
         )
         mask = space.mask(space.loops)
@@ -166,14 +164,31 @@ class _Body:
         return vector.Contraction(lhs.value, rhs.value, acc.value, maps, iterators)
 
 
-def vectorize_structured(op: linalg.Structured, b: Builder, sizes: Sequence[int] | None) -> Sequence[ir.Value]:
-    for apply in op.walk(affine.Apply):
-        rewriter = Rewriter.ahead_of(apply)
-        rewriter.replace(apply, indexing.expand(rewriter, apply.map, apply.operands))
-    space, windows = Space(b, op, sizes or op.static_loop_ranges()), _windows(op)
-    accumulators: Sequence[Lanes | None] = [None] * len(op.inits)
-    for window in windows:
-        body = _Body(space, op, window, accumulators)
-        accumulators = updated = [body.updated(init) for init in range(len(op.inits))]
-    writes = zip(updated, op.inits, op.init_maps)
-    return [new for lanes, init, map in writes for new in space.write(lanes, init, axes_of(map, windows[0]) or ())]
+class StructuredVectorizer(Vectorizer):
+    """With `contract` a sum of products becomes a `vector.contract`, and otherwise a `vector.multi_reduction`."""
+
+    def __init__(self, contract: bool = True) -> None:
+        self.contract = contract
+
+    def refusal(self, op: linalg.Structured, sizes: VectorSizes) -> str | None:
+        return why_not_covered(op.static_loop_ranges(), sizes, "loop") or _why_not_operands(op) or _why_not_body(op)
+
+    def extents(self, op: linalg.Structured, b: Builder) -> Sequence[Size]:
+        return op.loop_ranges(b)
+
+    def build(self, op: linalg.Structured, b: Builder, sizes: VectorSizes) -> Sequence[ir.Value]:
+        for apply in op.walk(affine.Apply):  # which takes no vectors
+            rewriter = Rewriter.ahead_of(apply)
+            rewriter.replace(apply, indexing.expand(rewriter, apply.map, apply.operands))
+        space, windows = Space(b, op, sizes or op.static_loop_ranges()), _windows(op)
+        accumulators: list[Lanes] = []
+        for window in windows:
+            body = _Body(space, op, window, accumulators)
+            accumulators = [body.updated(init, self.contract) for init in range(len(op.inits))]
+        results: list[ir.Value] = []
+        for lanes, init, map in zip(accumulators, op.inits, op.init_maps, strict=True):
+            results += space.write(lanes, init, axes_of(map, windows[0]) or ())
+        return results
+
+
+Vectorization.register(linalg.Structured)(StructuredVectorizer())

@@ -6,31 +6,27 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from tierce import ir
-from tierce.dialect import IsolatedFromAbove
 from tierce.ir import Operation
+from tierce.rewrite import Builder
 from tierce_linalg.dialects import linalg
 from tierce_linalg.transforms import decompose as decompositions
 from tierce_linalg.transforms import generalize as generalization
+from tierce_linalg.transforms import schedule as steps
 from tierce_linalg.transforms import specialize as specialization
 from tierce_linalg.transforms import vectorize as vectorization
 from tierce_linalg.transforms.decompose.relayout import LoweredPack, LoweredUnPack
-from tierce_linalg.transforms.schedule.interchange import interchange as interchange_loops
-from tierce_linalg.transforms.schedule.packing import Packed
-from tierce_linalg.transforms.schedule.packing import pack as pack_operands
-from tierce_linalg.transforms.schedule.padding import pad as pad_operands
 from tierce_linalg.transforms.to_loops import lower_to_loops
-from tierce_std.dialects import scf
+from tierce_linalg.transforms.vectorize.structured import StructuredVectorizer
 from tierce_std.dialects.mixed import Size
 from tierce_tensor.dialects import bufferization, tensor
-from tierce_transform.schedule.cleanup import apply_patterns
-from tierce_transform.schedule.matching import expect, rewriter_at
-from tierce_transform.transforms import structured
+from tierce_transform.schedule.rewrites import apply_patterns
+from tierce_transform.schedule.targets import expect, expect_isolated, rewriter_at
 from tierce_transform.transforms.guards import check_vector_sizes
 
 
 def interchange(op: Operation, permutation: Sequence[int]) -> Operation:
     """Make loop `permutation[i]` the i-th."""
-    return interchange_loops(expect(op, linalg.Structured), permutation, rewriter_at(op)) if permutation else op
+    return steps.interchange(expect(op, linalg.Structured), permutation, rewriter_at(op)) if permutation else op
 
 
 class Padded(NamedTuple):
@@ -46,30 +42,37 @@ def pad(
     multiples: Sequence[int] = (),
     values: Sequence[ir.Attribute | float] = (),
     nofold: Sequence[bool] = (),
+    to_bounds: bool = True,
     copy_back: str | None = None,
 ) -> Padded:
     """Extend `loops` to their static bounds, rounded up to `multiples`, padding each operand with its value or 0.
 
-    `copy_back` may name the op that puts each result in its old init: "linalg.copy" or
-    "bufferization.materialize_in_destination".
+    Without `to_bounds` their own ranges are rounded up. `copy_back` may name the op that puts each result in its old
+    init: "linalg.copy" or "bufferization.materialize_in_destination".
     """
-    old, b, copies = expect(op, linalg.Structured), rewriter_at(op), list[Operation]()
-    inits, place = list(old.inits), op.next
-    padded = pad_operands(old, loops, b, multiples=multiples, values=values, nofold=nofold)
-    for value, init in zip(padded.results, inits, strict=True) if copy_back and place else ():
-        b.anchor, users = place, set(value.users)
-        materialize = bufferization.MaterializeInDestination
-        copy = (
-            linalg.Copy.build(value, init) if copy_back == "linalg.copy" else materialize(value, init, output=init.type)
-        )
-        copies.append(b.insert(copy))
-        value.replace_uses(copy.result, users.__contains__)
+    if copy_back not in (None, linalg.Copy.name, bufferization.MaterializeInDestination.name):
+        raise op.error(f"cannot have its results copied back by '{copy_back}'")
+    old, b = expect(op, linalg.Structured), rewriter_at(op)
+    inits = list(old.inits)
+    padded = steps.pad(old, loops, b, multiples=multiples, values=values, nofold=nofold, to_bounds=to_bounds)
+    copies = [_copy_back(b, copy_back, *pair) for pair in zip(padded.results, inits, strict=True)] if copy_back else []
     return Padded(padded.op, padded.pads, copies)
 
 
-def pack(op: Operation, sizes: Sequence[Size]) -> Packed:
+def _copy_back(b: Builder, name: str, value: ir.Value, init: ir.Value) -> Operation:
+    users = set(value.users)
+    copy: Operation
+    if name == linalg.Copy.name:
+        copy = linalg.Copy.build(value, init)
+    else:
+        copy = bufferization.MaterializeInDestination(value, init, output=init.type)
+    value.replace_uses(b.insert(copy).result, users.__contains__)
+    return copy
+
+
+def pack(op: Operation, sizes: Sequence[Size]) -> steps.Packed:
     """Split each loop whose size is not 0 in two, and pack the operands to match."""
-    return pack_operands(expect(op, linalg.Structured), sizes, rewriter_at(op))
+    return steps.pack(expect(op, linalg.Structured), sizes, rewriter_at(op))
 
 
 def lower_pack(op: Operation) -> LoweredPack:
@@ -82,9 +85,18 @@ def lower_unpack(op: Operation) -> LoweredUnPack:
     return decompositions.lower_unpack(expect(op, linalg.UnPack), rewriter_at(op))
 
 
-def promote(op: Operation, operands: Sequence[int] | None = None, *, alignment: int | None = None) -> Operation:
+def promote(
+    op: Operation,
+    operands: Sequence[int] | None = None,
+    *,
+    alignment: int | None = None,
+    memory_space: ir.Attribute | None = None,
+    on_stack: bool = False,
+) -> Operation:
     """Have an op on memrefs work on dense copies of its subviews, or of those among `operands`."""
-    return structured.promote(expect(op, linalg.Structured), operands, alignment)
+    target, b = expect(op, linalg.Structured), rewriter_at(op)
+    steps.promote(target, operands, b, alignment=alignment, memory_space=memory_space, on_stack=on_stack)
+    return op
 
 
 def generalize(op: Operation) -> linalg.Generic:
@@ -100,12 +112,12 @@ def specialize(op: Operation) -> Operation:
 
 def decompose(op: Operation) -> Operation:
     """Drop the loops of size 1 from a convolution or pooling."""
-    return structured.drop_unit_window(expect(op, linalg.Structured))
+    return steps.drop_unit_window(expect(op, linalg.Structured), rewriter_at(op))
 
 
-def decompose_interface(op: Operation) -> list[Operation]:
+def decompose_interface(op: Operation) -> Operation:
     """Spell a softmax in structured ops, and give the last."""
-    return list(decompositions.decompose_softmax(expect(op, linalg.Softmax), rewriter_at(op))[-1:])
+    return decompositions.decompose_softmax(expect(op, linalg.Softmax), rewriter_at(op))[-1]
 
 
 def rewrite_in_destination_passing_style(op: Operation) -> Operation:
@@ -127,27 +139,39 @@ def vectorize(op: Operation, sizes: Sequence[int] = (), *, checked: bool = True)
     b = rewriter_at(op)
     if checked:
         check_vector_sizes(op, sizes)
-    if isinstance(op, tensor.InsertSlice):
-        return structured.vectorize_insertion(op, sizes, b)
     return vectorization.vectorize(op, b, sizes)
 
 
-def vectorize_children(root: Operation, *, padding: bool = False, contract: bool = True) -> None:
-    """Vectorise each structured op of static sizes inside `root`, and tidy up. `padding` adds pads."""
-    if IsolatedFromAbove not in root.traits:
-        raise root.error("is not isolated from above")
+def vectorize_children(
+    root: Operation,
+    *,
+    padding: bool = False,
+    contract: bool = True,
+    fold_extensions: bool = False,
+    order_transfers: bool = True,
+) -> None:
+    """Vectorise each structured op of static sizes inside `root`, and with `padding` each pad, and tidy up.
+
+    `contract` makes contractions of sums of products, and `fold_extensions` has those widen their own operands.
+    `order_transfers` spells a transfer that permutes as a transfer and a transpose.
+    """
+    expect_isolated(root)
     for op in root.walk():
-        wanted = isinstance(op, linalg.Structured) or (padding and isinstance(op, tensor.Pad))
-        if wanted and op.parent and not vectorization.why_not_vectorizable(op):
+        if op.parent is None or vectorization.why_not_vectorizable(op):
+            continue
+        if isinstance(op, linalg.Structured):
+            StructuredVectorizer(contract).replace(op, rewriter_at(op))
+        elif padding and isinstance(op, tensor.Pad):
             vectorize(op)
-    contractions = ["vector.reduction_to_contract"] * contract
-    apply_patterns(root, *contractions, "vector.transfer_permutation_patterns", "tensor.fold_tensor_subset_ops")
+    wanted = {
+        "vector.reduction_to_contract": contract,
+        "vector.fold_arith_extension": fold_extensions,
+        "vector.transfer_permutation_patterns": order_transfers,
+        "tensor.fold_tensor_subset_ops": True,
+    }
+    apply_patterns(root, *(name for name, is_wanted in wanted.items() if is_wanted))
 
 
 def convert_to_loops(op: Operation) -> list[Operation]:
     """Replace a structured op on memrefs with `scf.for` loops, and give those, outermost first."""
-    if expect(op, linalg.Structured).results:
-        raise op.error("cannot be lowered to loops: it works on tensors")
-    block, before = op.parent, set(op.parent.ops if op.parent else ())
-    lower_to_loops(expect(op, linalg.Structured), rewriter_at(op))
-    return [loop for new in (block.ops if block else ()) if new not in before for loop in new.walk(scf.For)]
+    return lower_to_loops(expect(op, linalg.Structured), rewriter_at(op))

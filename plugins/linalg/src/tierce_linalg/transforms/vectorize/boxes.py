@@ -18,11 +18,8 @@ def why_not_covered(extents: Sequence[int], sizes: Sequence[int] | None, noun: s
     if 0 in extents:
         return f"{noun} {extents.index(0)} is empty"
     if sizes is None:
-        return (
-            f"{noun} {extents.index(ir.DYNAMIC)} is dynamic, so it needs vector sizes"
-            if ir.DYNAMIC in extents
-            else None
-        )
+        is_static = ir.DYNAMIC not in extents
+        return None if is_static else f"{noun} {extents.index(ir.DYNAMIC)} is dynamic, so it needs vector sizes"
     if len(sizes) != len(extents):
         return f"it needs {len(extents)} vector sizes, one for each {noun}, but was given {len(sizes)}"
     for number, (extent, size) in enumerate(zip(extents, sizes)):
@@ -40,11 +37,9 @@ def mask_for(b: Builder, counts: Sequence[Size], shape: Sequence[int]) -> ir.Val
 
 def filler(b: Builder, element: ir.Type) -> ir.Value:
     """A value for the lanes that nothing will look at."""
-    return (
-        b.insert(ub.Poison(result=element)).result
-        if getattr(element, "signedness", "")
-        else arith.constant(b, 0, element)
-    )
+    if isinstance(element, ir.IntegerType) and element.signedness:  # of which arith has no constants
+        return b.insert(ub.Poison(result=element)).result
+    return arith.constant(b, 0, element)
 
 
 def read_box(
