@@ -13,7 +13,7 @@ from tierce_linalg.dialects.destinations import new_destination
 from tierce_linalg.transforms.graph import generics
 from tierce_linalg.transforms.graph.reshapes import collapse, expand, replace_with_collapsed
 from tierce_std.dialects import indexing
-from tierce_std.dialects.mixed import as_value, dropped_dims
+from tierce_std.dialects.mixed import as_value
 from tierce_tensor.dialects import tensor
 
 _T = TypeVar("_T")
@@ -35,8 +35,8 @@ def fold_unit_dims(op: ir.Operation, *, use_rank_reducing_slices: bool = False) 
 def _as_slice(reshape: tensor.CollapseShape | tensor.ExpandShape) -> None:
     """Spell a reshape as a slice or an insertion, if it only drops or adds dimensions of size 1."""
     source, result, drops = reshape.source, reshape.result, isinstance(reshape, tensor.CollapseShape)
-    full, reduced = (source, result) if drops else (result, source)
-    if dropped_dims(full.type.shape, reduced.type.shape) is None:
+    full = source if drops else result
+    if any(sum(full.type.shape[dim] != 1 for dim in group) > 1 for group in reshape.reassociation):
         return
     b, origin = Rewriter.ahead_of(reshape), [0] * full.type.rank
     sizes = [
