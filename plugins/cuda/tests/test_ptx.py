@@ -1,16 +1,41 @@
+"""Programs to PTX, which NVIDIA's assembler must accept."""
+
 import re
+import shutil
+import subprocess
+from importlib import import_module
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 import tierce
 from tierce.isolation import isolated
+from tierce.testing.upstream import absent
 from tierce_cuda.chips import CHIPS, chip_for
 from tierce_cuda.codegen.modules import COMPILER
 from tierce_cuda.targets import to_ptx
-from tierce_cuda.transforms.floats import expand_floats
 from tierce_gpu.testing import one_launch
+
+
+@pytest.fixture(scope="session")
+def assemble(tmp_path_factory):
+    """Gives the assembler's report on some PTX."""
+    try:
+        packaged = [path for root in import_module("nvidia").__path__ for path in Path(root).glob("*/bin/ptxas")]
+    except ImportError:
+        packaged = []
+    if not (program := shutil.which("ptxas") or next(iter(packaged), None)):
+        absent("ptxas is not installed; `pip install nvidia-cuda-nvcc` provides it")
+    folder = tmp_path_factory.mktemp("ptx")
+
+    def run(text, chip):
+        (source := folder / "kernels.ptx").write_text(text)
+        command = [program, "-v", "-arch", chip, source, "-o", folder / "kernels.cubin"]
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
+        assert done.returncode == 0, done.stderr
+        return done.stderr
+
+    return run
 
 
 def ptx(text, chip="sm_90a"):
@@ -19,11 +44,8 @@ def ptx(text, chip="sm_90a"):
 
 def matmul(rows, columns, depth, element, result=None):
     result = result or element
-    a, b, c = (
-        f"tensor<{rows}x{depth}x{element}>",
-        f"tensor<{depth}x{columns}x{element}>",
-        f"tensor<{rows}x{columns}x{result}>",
-    )
+    a, b = f"tensor<{rows}x{depth}x{element}>", f"tensor<{depth}x{columns}x{element}>"
+    c = f"tensor<{rows}x{columns}x{result}>"
     return f"""func.func @main(%a: {a}, %b: {b}, %c: {c}) -> {c} {{
       %d = linalg.matmul ins(%a, %b : {a}, {b}) outs(%c : {c}) -> {c}
       return %d : {c} }}"""
@@ -91,30 +113,14 @@ def test_a_function_that_is_not_defined_is_refused_where_it_is_called():
         ptx(text)
 
 
-def test_chips():
-    assert [chip_for(each).name for each in (72, 86, 90, 91, 103, 130)] == [
-        "sm_70",
-        "sm_86",
-        "sm_90a",
-        "sm_90",
-        "sm_100",
-        "sm_120",
-    ]
-    assert chip_for(52) is None
+@pytest.mark.parametrize(
+    ("capability", "name"),
+    [(52, None), (72, "sm_70"), (86, "sm_86"), (90, "sm_90a"), (91, "sm_90"), (103, "sm_100"), (130, "sm_120")],
+)
+def test_the_chip_whose_ptx_a_card_runs(capability, name):
+    assert chip_for(capability) == CHIPS.get(name)
+
+
+def test_an_unknown_chip_is_answered_with_the_known_ones():
     with pytest.raises(tierce.Error, match=", ".join(CHIPS)):
         ptx("", "gfx90a")
-
-
-@pytest.mark.parametrize(("type", "dtype"), [("f32", np.float32), ("f64", np.float64)])
-def test_remainders_are_exact(type, dtype):
-    module = tierce.parse(f"""func.func @main(%x: {type}, %y: {type}) -> {type} {{
-      %r = arith.remf %x, %y : {type}
-      return %r : {type} }}""")
-    expand_floats(module)
-    assert "remf" not in str(module)
-    function, facts = tierce.compile(module), np.finfo(dtype)
-    values = dtype([0, -0.0, 1, -3, 0.1, 7e20, facts.max, 3 * facts.smallest_subnormal, np.inf, np.nan])
-    with np.errstate(all="ignore"):
-        assert [repr(function(x, y)) for x in values for y in values] == [
-            repr(np.fmod(x, y)) for x in values for y in values
-        ]

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 from tierce.backend import EntryPoint, Options
 from tierce.diagnostics import Error
-from tierce_cuda.runtime import driver
+from tierce_cuda.runtime.card import driver
 from tierce_gpu.runtime.backend import DeviceBackend
 
 if TYPE_CHECKING:
     from tierce.builtin import Module
-    from tierce_cuda.runtime.device import Card
+    from tierce_cuda.runtime.card.device import Card
     from tierce_gpu.device import Device
     from tierce_gpu.runtime.memory import Memory
 
@@ -28,19 +28,22 @@ class CUDA(DeviceBackend):
         return [driver.card_name(position) for position in range(driver.call("cuDeviceGetCount"))]
 
     def open(self, position: int) -> Card:
-        from tierce_cuda.runtime.device import Card
+        from tierce_cuda.runtime.card.device import Card
 
         return Card(position)
 
     def memory_of(self, device: Device[Any, Any]) -> Memory:
-        from tierce_cuda.runtime.device import Card
-        from tierce_cuda.runtime.lending import LendingMemory
+        from tierce_cuda.runtime.card.device import Card
+        from tierce_cuda.runtime.plans.lending import LendingMemory
 
         assert isinstance(device, Card)
         return LendingMemory(device)
 
     def _card(self, options: Options) -> Card:
-        card: Card = self.queue(options.device).memory.device  # type: ignore[assignment]
+        from tierce_cuda.runtime.card.device import Card
+
+        card = self.queue(options.device).memory.device
+        assert isinstance(card, Card)
         return card
 
     def pipeline(self, entry: str, options: Options) -> str:
@@ -49,15 +52,14 @@ class CUDA(DeviceBackend):
         return schedule_for(self._card(options).chip, entry, options)
 
     def load(self, module: Module, entry: EntryPoint, options: Options) -> Callable[..., Any]:
-        from tierce_cuda.runtime.function import Function
-        from tierce_cuda.runtime.recording import has_effects
+        from tierce_cuda.runtime.calls.function import Function
+        from tierce_cuda.runtime.plans.recording import has_effects
         from tierce_gpu.runtime.loader import load
         from tierce_gpu.to_llvm import state_grid_sizes
 
         state_grid_sizes(module)
-        is_repeatable, queue = not has_effects(module), self.queue(options.device)
-        with queue.run_lock, self._card(options).compiling():
+        is_repeatable, queue, card = not has_effects(module), self.queue(options.device), self._card(options)
+        with queue.run_lock, card.compiling():
             session = load(module, entry, options, queue)
-        return Function(
-            session, entry._replace(constants=dict.fromkeys(entry.constants)), self._card(options), is_repeatable
-        )
+        without_values = entry._replace(constants=dict.fromkeys(entry.constants))  # the session has its own
+        return Function(session, without_values, card, is_repeatable)

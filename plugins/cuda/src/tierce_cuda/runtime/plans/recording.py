@@ -13,9 +13,9 @@ from tierce import ir
 from tierce.dialect import FunctionLike, Terminator
 from tierce.effects import effects_of
 from tierce.ir.symbols import symbols_of
-from tierce_cuda.runtime.device import Block
-from tierce_cuda.runtime.kernels import Code
-from tierce_cuda.runtime.lending import LendingMemory
+from tierce_cuda.runtime.card.code import Code
+from tierce_cuda.runtime.card.device import Block
+from tierce_cuda.runtime.plans.lending import LendingMemory
 from tierce_gpu.device import Dispatch
 from tierce_gpu.dialects import gpu
 from tierce_gpu.transforms.log import Message
@@ -54,6 +54,10 @@ class Step(NamedTuple):
     dispatch: Dispatch[Block]
     checks: Sequence[Message]
     """If there are any, the kernel takes one more buffer, in which it says which failed."""
+
+    @property
+    def written(self) -> list[Block]:
+        return [block for block, writes in zip(self.dispatch.buffers, self.code.lowered.writes) if writes]
 
 
 class Recording:

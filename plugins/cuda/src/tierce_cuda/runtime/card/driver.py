@@ -10,6 +10,8 @@ from typing import Any
 from tierce.diagnostics import Error
 
 _VERSION = 12000
+"""Of CUDA, whose forms of the functions are asked for."""
+_LONGEST_NAME = 256
 _OUT_OF_MEMORY = 2
 _REMEDY = "`nvidia-smi` shows whether a driver is installed and finds a card"
 
@@ -44,37 +46,40 @@ def call(name: str, *arguments: Any) -> Any:
     return given[0] if given else None
 
 
-def direct(name: str) -> Any:
+def _direct(name: str) -> Any:
     """A function that takes ctypes' values and gives its status. It skips the slow conversions of cuda-bindings."""
     return ctypes.CFUNCTYPE(ctypes.c_int)(int(call("cuGetProcAddress", name.encode(), _VERSION, 0)))
 
 
 def card_name(position: int) -> str:
-    return str(call("cuDeviceGetName", 256, call("cuDeviceGet", position)).partition(b"\0")[0].decode().strip())
+    name = call("cuDeviceGetName", _LONGEST_NAME, call("cuDeviceGet", position))
+    return str(name.partition(b"\0")[0].decode().strip())
 
 
 class Context:
-    """The one that PyTorch, CuPy and JAX use too. It is current only during a call, as threads have their own."""
+    """The one that PyTorch, CuPy and JAX use too. It is current only inside a `with`, as threads have their own."""
 
     def __init__(self, position: int) -> None:
         self.api, self.position = load(), position
         self.card = call("cuDeviceGet", position)
         self.handle = call("cuDevicePrimaryCtxRetain", self.card)
         self.address = int(self.handle)
-        self.get_current, self.is_capturing = direct("cuCtxGetCurrent"), direct("cuStreamIsCapturing")
-        self.launch_kernel, self.launch_graph = direct("cuLaunchKernelEx"), direct("cuGraphLaunch")
+        self.get_current, self.is_capturing = _direct("cuCtxGetCurrent"), _direct("cuStreamIsCapturing")
+        self.launch_kernel, self.launch_graph = _direct("cuLaunchKernelEx"), _direct("cuGraphLaunch")
 
     def attribute(self, name: str) -> int:
-        return int(
-            call("cuDeviceGetAttribute", getattr(self.api.CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}"), self.card)
-        )
+        attribute = getattr(self.api.CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}")
+        return int(call("cuDeviceGetAttribute", attribute, self.card))
+
+    def __enter__(self) -> None:
+        call("cuCtxPushCurrent", self.handle)
+
+    def __exit__(self, *exception: object) -> None:
+        self.api.cuCtxPopCurrent()
 
     def call(self, name: str, *arguments: Any) -> Any:
-        call("cuCtxPushCurrent", self.handle)
-        try:
+        with self:
             return call(name, *arguments)
-        finally:
-            self.api.cuCtxPopCurrent()
 
     def release(self, name: str, handle: Any) -> None:
         """Destroy what a stream may still be using. A finalizer has nobody to report a failure to."""

@@ -2,25 +2,27 @@
 
 from __future__ import annotations
 
-import os
 import weakref
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tierce.backend import Options
 from tierce.diagnostics import Error
+from tierce_cpu.runtime.cpus import usable_cpus
 from tierce_cuda.chips import chip_for
 from tierce_cuda.codegen.modules import COMPILER
-from tierce_cuda.runtime import driver
-from tierce_cuda.runtime.kernels import Code, Launch
+from tierce_cuda.runtime.card import driver
+from tierce_cuda.runtime.card.code import Code
+from tierce_cuda.runtime.card.launches import Launch
 from tierce_gpu.device import Device, Dispatch, Kernel
 
 if TYPE_CHECKING:
-    from tierce_cuda.runtime.recording import Recording
+    from tierce_cuda.runtime.plans.recording import Recording
 
 _MOST_COMPILERS = 8
 
@@ -53,7 +55,7 @@ class Card(Device[Block, Code]):
         self.own_stream = int(context.call("cuStreamCreate", context.api.CUstream_flags.CU_STREAM_NON_BLOCKING.value))
         self.stream = self.own_stream
         self.recording: Recording | None = None
-        self._compilers = ThreadPoolExecutor(min(len(os.sched_getaffinity(0)), _MOST_COMPILERS))
+        self._compilers = ThreadPoolExecutor(min(usable_cpus(), _MOST_COMPILERS))
         self._compiling: list[Code] | None = None
         self._last: tuple[Dispatch[Block], Launch] | None = None
 
@@ -83,6 +85,12 @@ class Card(Device[Block, Code]):
         self.context.call("cuMemcpyHtoDAsync", target, source, size, self.stream)
         self.context.call("cuStreamSynchronize", self.stream)
 
+    def send_array(self, target: int, array: NDArray[Any]) -> None:
+        """Its elements, in row-major order."""
+        if array.size:
+            contiguous = np.ascontiguousarray(array)
+            self.send(target, contiguous.ctypes.data, contiguous.nbytes)
+
     def download(self, buffer: Block, data: memoryview) -> None:
         if self.recording:
             self.recording.give_up()
@@ -102,7 +110,7 @@ class Card(Device[Block, Code]):
         try:
             yield
             for code in started:
-                code.loading[False].result()
+                code.wait()
         finally:
             self._compiling = None
             COMPILER.end_children(keep=1)
@@ -112,9 +120,11 @@ class Card(Device[Block, Code]):
             self.recording.launch(code, dispatch)
             return
         if self._last is None or self._last[0] is not dispatch:
-            (launch := Launch(code, dispatch)).bind([block.address for block in dispatch.buffers])
+            launch = Launch(code, dispatch)
+            launch.bind([block.address for block in dispatch.buffers])
             self._last = dispatch, launch
-        self.context.call("cuLaunchKernel", *self._last[1].head, self.stream, self._last[1].parameters, 0)
+        with self.context:
+            self._last[1].start(self.stream)
 
     def synchronize(self) -> None:
         if not self.recording:

@@ -1,16 +1,14 @@
-"""A mock of NVIDIA's driver. Its device memory is host memory, and its kernels run on the interpreter."""
+"""A mock of NVIDIA's driver, and array libraries on it. Its memory is the host's, and its kernels run on `interp`."""
 
 import ctypes
 import re
-import shutil
 import struct
-import subprocess
+import sys
 import traceback
 from collections import Counter
 from importlib import import_module
 from inspect import signature
 from itertools import count
-from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -18,9 +16,10 @@ import pytest
 
 from tierce.backend import Options
 from tierce.testing.upstream import absent
-from tierce_cuda.runtime import driver
-from tierce_cuda.runtime.arrays import DeviceArray
-from tierce_cuda.runtime.kernels import Code, Configuration
+from tierce_cuda.runtime.arrays.dlpack import DeviceArray
+from tierce_cuda.runtime.card import driver
+from tierce_cuda.runtime.card.code import Code
+from tierce_cuda.runtime.card.launches import Configuration
 from tierce_gpu.device import Dispatch, Limits
 from tierce_gpu.runtime.backend import DeviceBackend
 from tierce_gpu.runtime.interpreted import InterpretedDevice
@@ -47,16 +46,19 @@ def put(address, value):
 
 class Node(SimpleNamespace):
     def arguments(self):
-        sizes = (getattr(self, f"{of}Dim{axis}") for of in ("grid", "block") for axis in "XYZ")
-        return self.func, *sizes, self.sharedMemBytes, None, self.kernelParams, 0
+        return self.func, (self.gridDimX, self.gridDimY, self.gridDimZ), self.kernelParams
 
 
 class Mock:
+    """Stands for `cuda.bindings.driver`. A method is the driver's function of that name after `cu`; others do nothing."""
+
     CUDA_KERNEL_NODE_PARAMS = Node
+    callers_stream = 7
 
     def __init__(self, real):
         self.real, self.calls, self.streams = real, Counter(), []
         self.memory, self.room, self.depth, self.capturing = {}, 1 << 26, 0, False
+        self.facts, self.tensor_maps = dict(FACTS), []
         self.handles, self.callbacks, self.numbers = {}, [], count(100)
         self.interpreter = InterpretedDevice("mock", Limits(subgroup_size=32))
 
@@ -86,7 +88,7 @@ class Mock:
         return b"Mock card".ljust(size, b"\0")
 
     def DeviceGetAttribute(self, attribute, card):
-        return FACTS[attribute.name.removeprefix("CU_DEVICE_ATTRIBUTE_")]
+        return self.facts[attribute.name.removeprefix("CU_DEVICE_ATTRIBUTE_")]
 
     def StreamCreate(self, flags):
         return next(self.numbers)
@@ -116,7 +118,8 @@ class Mock:
 
     def launch_configured(self, configuration, function, parameters, extra):
         found = Configuration.from_address(configuration)
-        self.cuLaunchKernel(self.handles[function], *found.sizes, found.stream or 0, parameters, extra)
+        self.streams.append(found.stream or 0)
+        self.execute(*self.read(self.handles[function], found.sizes[:3], parameters))
 
     def handle(self, **fields):
         vars(made := Handle(next(self.numbers))).update(fields)
@@ -166,22 +169,25 @@ class Mock:
         assert re.search(rf"\.entry {re.escape(name.decode())}\(", module)
         return self.handle(ptx=module)
 
-    def read(self, function, *rest):
+    def read(self, function, grid, parameters):
         """A launch, with the values that its parameters have now."""
         kernel, _ = function.source
-        places = (ctypes.c_uint64 * (kernel.buffers + len(kernel.scalars))).from_address(rest[-2])
+        places = (ctypes.c_uint64 * (kernel.buffers + len(kernel.scalars))).from_address(parameters)
         codes = "Q" * kernel.buffers + kernel.scalars
         values = [struct.unpack(c, ctypes.string_at(at, struct.calcsize(c)))[0] for c, at in zip(codes, places)]
-        return function, rest[:3], values[: kernel.buffers], values[kernel.buffers :]
+        return function, tuple(grid), values[: kernel.buffers], values[kernel.buffers :]
 
     def execute(self, function, grid, addresses, scalars):
         assert self.depth > 0 and not any(address % 16 for address in addresses)
         self.last_ptx = function.ptx
         self.interpreter.launch(function.source, Dispatch(grid, tuple(map(self.rest, addresses)), scalars, b""))
 
-    def LaunchKernel(self, *arguments):
-        self.streams.append(int(arguments[-3]))
-        self.execute(*self.read(*arguments))
+    def TensorMapEncodeTiled(self, type, rank, address, sizes, strides, box, *rest):
+        self.tensor_maps.append((address, *([int(each) for each in numbers] for numbers in (sizes, strides, box))))
+        return self.real.CUtensorMap()
+
+    def TensorMapReplaceAddress(self, tensor_map, address):
+        self.tensor_maps.append(address)
 
     def GraphCreate(self, flags):
         return []
@@ -240,22 +246,53 @@ def mock(monkeypatch):
     assert made.depth == 0
 
 
-@pytest.fixture(scope="session")
-def assemble(tmp_path_factory):
-    """Gives the assembler's report on some PTX."""
-    try:
-        packaged = [path for root in import_module("nvidia").__path__ for path in Path(root).glob("*/bin/ptxas")]
-    except ImportError:
-        packaged = []
-    if not (program := shutil.which("ptxas") or next(iter(packaged), None)):
-        absent("ptxas is not installed; `pip install nvidia-cuda-nvcc` provides it")
-    folder = tmp_path_factory.mktemp("ptx")
+@pytest.fixture
+def cupy(mock, monkeypatch):
+    """As much of CuPy as tierce and these tests use."""
 
-    def run(text, chip):
-        (source := folder / "kernels.ptx").write_text(text)
-        command = [program, "-v", "-arch", chip, source, "-o", folder / "kernels.cubin"]
-        done = subprocess.run(command, capture_output=True, text=True, check=False)
-        assert done.returncode == 0, done.stderr
-        return done.stderr
+    class ndarray:
+        def __init__(self, view):
+            self.view, self.data = view, SimpleNamespace(ptr=view.ctypes.data, device_id=0)
+            self.shape, self.strides, self.dtype, self.ndim = view.shape, view.strides, view.dtype, view.ndim
 
-    return run
+        def __dlpack_device__(self):
+            return 2, 0
+
+        def __getitem__(self, index):
+            return ndarray(self.view[index])
+
+        def __setitem__(self, index, other):
+            self.view[index] = other.view
+
+    def array(host):
+        return ndarray(mock.view(mock.array(host)))
+
+    stream = SimpleNamespace(ptr=mock.callers_stream)
+    cuda = SimpleNamespace(get_current_stream=lambda _: stream, Device=lambda _: memoryview(b""))
+    module = SimpleNamespace(ndarray=ndarray, array=array, cuda=cuda, empty=lambda *each: array(np.empty(*each)))
+    monkeypatch.setitem(sys.modules, "cupy", module)
+    return module
+
+
+@pytest.fixture
+def torch(mock, monkeypatch):
+    """PyTorch itself, whose `.cuda()` gives tensors in the mock's memory that claim to be on its card."""
+    torch = pytest.importorskip("torch")
+    make_empty = torch.empty
+
+    class OnCard(torch.Tensor):
+        def get_device(self):
+            return 0
+
+        def __dlpack_device__(self):
+            return 2, 0
+
+    def send(tensor):
+        return torch.from_numpy(mock.view(mock.array(tensor.numpy()))).as_subclass(OnCard)
+
+    monkeypatch.setattr(torch.Tensor, "cuda", send)
+    monkeypatch.setattr(torch, "empty", lambda shape, dtype, device: send(make_empty(shape, dtype=dtype)))
+    monkeypatch.setattr(torch.backends.cuda, "is_built", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", mock.DeviceGetCount)
+    monkeypatch.setattr(torch._C, "_cuda_getCurrentRawStream", lambda _: mock.callers_stream, raising=False)
+    return torch

@@ -1,5 +1,8 @@
+"""Calls of the `cuda` back end, with the arrays of each library, against the mock driver."""
+
 import gc
-import sys
+import re
+from pathlib import Path
 from types import SimpleNamespace
 
 import ml_dtypes
@@ -7,8 +10,8 @@ import numpy as np
 import pytest
 
 import tierce
-from tierce_cuda.runtime import driver
-from tierce_cuda.runtime.arrays import DeviceArray, Imported
+from tierce_cuda.runtime.arrays.dlpack import DeviceArray, Imported
+from tierce_cuda.runtime.card import driver
 from tierce_gpu.testing import one_launch
 
 RANDOM = np.random.default_rng(0)
@@ -33,43 +36,6 @@ def chained(x, w, count):
 
 def close(found, wanted):
     np.testing.assert_allclose(found, wanted, rtol=1e-4, atol=1e-4)
-
-
-class Stream:
-    ptr = 7
-
-
-@pytest.fixture
-def cupy(mock, monkeypatch):
-    """As much of CuPy as tierce and these tests use."""
-
-    class ndarray:
-        def __init__(self, view):
-            self.view, self.shape, self.strides, self.dtype, self.ndim = (
-                view,
-                view.shape,
-                view.strides,
-                view.dtype,
-                view.ndim,
-            )
-            self.data = SimpleNamespace(ptr=view.ctypes.data, device_id=0)
-
-        def __dlpack_device__(self):
-            return 2, 0
-
-        def __getitem__(self, index):
-            return ndarray(self.view[index])
-
-        def __setitem__(self, index, other):
-            self.view[index] = other.view
-
-    def array(host):
-        return ndarray(mock.view(mock.array(host)))
-
-    cuda = SimpleNamespace(get_current_stream=lambda _: Stream, Device=lambda _: memoryview(b""))
-    module = SimpleNamespace(ndarray=ndarray, array=array, cuda=cuda, empty=lambda *each: array(np.empty(*each)))
-    monkeypatch.setitem(sys.modules, "cupy", module)
-    return module
 
 
 def test_without_a_driver(monkeypatch):
@@ -98,7 +64,7 @@ def test_many_kernels_replay_as_a_graph_on_the_callers_stream(mock, cupy):
     for x, result in zip(inputs, results):
         close(result.view, chained(x, w, 5))
     assert (mock.calls["cuGraphLaunch"], mock.calls["cuGraphInstantiate"], mock.calls["cuMemAlloc"]) == (3, 1, 1)
-    assert set(mock.streams) == {Stream.ptr}
+    assert set(mock.streams) == {mock.callers_stream}
     assert not any("Memcpy" in name or "Synchronize" in name for name in mock.calls)
 
 
@@ -124,7 +90,6 @@ def test_dlpack_results_belong_to_the_caller(mock):
     for _ in range(3):
         f(mock.array(floats(4, 3)), mock.array(w))
     for x, taken in held:
-        assert taken.layout.device == (2, 0)
         close(mock.view(DeviceArray(taken.address, (4, 3), x.dtype, 0)), chained(x, w, 3))
     assert mock.calls["cuMemAlloc"] == 5  # three results that are held, one that is reused, and the workspace
 
@@ -253,6 +218,57 @@ def test_a_dropped_function_frees_its_memory(mock, cupy):
     f = tierce.compile(chain(3), "cuda", constants={1: floats(3, 3)})
     f(x), f(x)
     del f
-    gc.collect()
     assert mock.calls["cuMemFree"] == mock.calls["cuMemAlloc"] > 0
+    gc.collect()
     assert mock.calls["cuModuleUnload"] == mock.calls["cuModuleLoadData"]
+
+
+def test_pytorch_tensors_and_their_views(mock, torch):
+    f, x, w = tierce.compile(chain(3, "?"), "cuda"), floats(8, 3), floats(3, 3)
+    rows, weights = torch.from_numpy(x).cuda(), torch.from_numpy(w).cuda()
+    close(f(rows, weights).numpy(), chained(x, w, 3))
+    close(f(rows[1::2], weights.T).numpy(), chained(x[1::2], w.T, 3))
+    assert set(mock.streams) == {mock.callers_stream}
+    with pytest.raises(tierce.Error, match=r"argument 1 .* pass its \.detach\(\)"):
+        f(rows, weights.requires_grad_())
+
+
+SCALE = """func.func @main(%s: tensor<f32>, %x: tensor<4xf32>) -> tensor<4xf32> {
+  %all = linalg.broadcast ins(%s : tensor<f32>) outs(%x : tensor<4xf32>) dimensions = [0]
+  %y = arith.mulf %all, %x : tensor<4xf32>
+  return %y : tensor<4xf32>
+}"""
+
+
+def test_a_tensor_of_rank_0_in_main_memory_is_read_on_every_call(mock, torch):
+    f, x = tierce.compile(SCALE, "cuda"), torch.ones(4).cuda()
+    assert [f(torch.tensor(scale), x).tolist() for scale in (2.0, 3.0)] == [[2] * 4, [3] * 4]
+
+
+def test_a_pytorch_without_cuda_beside_another_library(mock, cupy, torch, monkeypatch):
+    monkeypatch.setattr(torch.backends.cuda, "is_built", lambda: False)
+    f, x = tierce.compile(SCALE, "cuda"), cupy.array(np.ones(4, np.float32))
+    assert [f(torch.tensor(scale), x).view.tolist() for scale in (2.0, 3.0)] == [[2] * 4, [3] * 4]
+
+
+def test_tensor_maps_are_encoded_once_and_follow_the_arrays(mock, cupy, monkeypatch):
+    mock.facts |= {"COMPUTE_CAPABILITY_MAJOR": 9, "COMPUTE_CAPABILITY_MINOR": 0}
+    monkeypatch.setattr(mock.interpreter, "compile", lambda *given: given)
+    monkeypatch.setattr(mock.interpreter, "launch", lambda *_: None)  # it has no tensor cores
+    a, b, c = "tensor<64x32xf16>", "tensor<32x72xf16>", "tensor<64x72xf32>"
+    text = f"""func.func @main(%a: {a}, %b: {b}, %c: {c}) -> {c} {{
+      %d = linalg.matmul ins(%a, %b : {a}, {b}) outs(%c : {c}) -> {c}
+      return %d : {c} }}"""
+    f, sums = tierce.compile(text, "cuda"), cupy.array(floats(64, 72))
+    left, right, other = (cupy.array(np.zeros(shape, np.float16)) for shape in ((64, 32), (32, 72), (64, 32)))
+    f(left, right, sums), f(other, right, sums)
+    encoded = [(left.data.ptr, [32, 64], [64], [64, 64]), (right.data.ptr, [72, 32], [144], [64, 64])]
+    assert mock.tensor_maps == [*encoded, other.data.ptr, right.data.ptr]
+
+
+def test_the_manuals_example(mock, torch):
+    if not (page := Path(__file__).parents[4] / "docs" / "cuda.md").exists():
+        pytest.skip("the manual is not beside the package")
+    (example,) = re.findall(r"^```python\n(# Needs a card.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+    exec(example, {})
+    assert set(mock.streams) == {mock.callers_stream}

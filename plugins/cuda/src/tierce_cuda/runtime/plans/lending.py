@@ -17,8 +17,8 @@ from numpy.typing import NDArray
 
 from tierce import ir
 from tierce_cuda.chips import BUFFER_ALIGNMENT
-from tierce_cuda.runtime.arrays import Layout
-from tierce_cuda.runtime.device import Block, Card
+from tierce_cuda.runtime.arrays.layouts import Layout
+from tierce_cuda.runtime.card.device import Block, Card
 from tierce_gpu.device import Dispatch
 from tierce_gpu.runtime.launches import byte_range
 from tierce_gpu.runtime.memory import Memory, Mirror
@@ -47,20 +47,33 @@ class Loan(NamedTuple):
     is_writable: bool
 
 
-def lend(
-    layouts: dict[int, Layout], addresses: Sequence[int], writable: Sequence[int]
-) -> tuple[dict[int, NDArray[Any]], list[Loan]]:
-    """The shadow of each argument, and the memory behind them. Only `writable` arguments are known to overlap."""
-    groups: list[tuple[int, int, list[int]]] = []
+class _Group(NamedTuple):
+    """Arguments that lie between two addresses."""
+
+    low: int
+    high: int
+    positions: list[int]
+
+
+def _groups(layouts: dict[int, Layout], addresses: Sequence[int], writable: Sequence[int]) -> list[_Group]:
+    """Writable arguments that overlap share one. No other argument overlaps one that is written."""
+    groups: list[_Group] = []
     spans = {i: [addresses[i] + end for end in layout.span] for i, layout in layouts.items()}
     for position in sorted(layouts, key=lambda i: (i in writable, spans[i])):
         low, high = spans[position]
-        if groups and groups[-1][2][0] in writable and low < min(groups[-1][1], high):
-            groups[-1] = groups[-1][0], max(groups[-1][1], high), [*groups[-1][2], position]
+        if groups and (last := groups[-1]).positions[0] in writable and low < min(last.high, high):
+            groups[-1] = _Group(last.low, max(last.high, high), [*last.positions, position])
         else:
-            groups.append((low - low % BUFFER_ALIGNMENT if low < high else low, high, [position]))
+            groups.append(_Group(low - low % BUFFER_ALIGNMENT if low < high else low, high, [position]))
+    return groups
+
+
+def lend(
+    layouts: dict[int, Layout], addresses: Sequence[int], writable: Sequence[int]
+) -> tuple[dict[int, NDArray[Any]], list[Loan]]:
+    """The shadow of each argument, and the memory behind them."""
     shadows, loans = dict[int, NDArray[Any]](), []
-    for low, high, positions in groups:
+    for low, high, positions in _groups(layouts, addresses, writable):
         memory, first = shadow_bytes(high - low), positions[0]
         shadows |= {i: shadow_of(layouts[i], memory, addresses[i] - low) for i in positions}
         if low < high:
@@ -96,7 +109,7 @@ class LendingMemory(Memory):
             insort(self.mirrors, mirror, key=lambda each: each.start)
             self._lent.append((loan, mirror))
 
-    def allocate(self, size: int) -> Any:
+    def allocate(self, size: int) -> Block:
         return Block(size) if self.device.recording else self.allocate_now(size)
 
     def allocate_now(self, size: int) -> Block:
@@ -113,7 +126,7 @@ class LendingMemory(Memory):
         assert isinstance(block, Block)
         return block
 
-    def recycle(self, buffer: Any, size: int) -> None:
+    def recycle(self, buffer: Block, size: int) -> None:
         if buffer.is_pooled:
             super().recycle(buffer, size)
 
@@ -154,9 +167,11 @@ class LendingMemory(Memory):
                     self._deliver(position, found)
                 else:
                     self.read(*bounds)
-        for loan, mirror in self._lent:
-            if loan.is_writable and mirror not in self.mirrors:  # the host has written to the shadow
-                self.read(mirror.start, mirror.end)
+        for _, mirror in self._written_by_host():
+            self.read(mirror.start, mirror.end)
+
+    def _written_by_host(self) -> list[tuple[Loan, Mirror]]:
+        return [(loan, mirror) for loan, mirror in self._lent if loan.is_writable and mirror not in self.mirrors]
 
     def _resident(self, descriptor: Sequence[int], start: int, end: int) -> Resident | None:
         rank, found = len(descriptor) // 2 - 1, self.mirrors[self._span(start, end)]
@@ -167,7 +182,7 @@ class LendingMemory(Memory):
         return None
 
     def forget(self) -> None:
-        changed = [(loan, mirror) for loan, mirror in self._lent if loan.is_writable and mirror not in self.mirrors]
+        changed = self._written_by_host()
         self._lent, self._deliver = [], None
         super().forget()
         for loan, mirror in changed:
