@@ -1,5 +1,6 @@
 """Programs to PTX, which NVIDIA's assembler must accept."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -12,7 +13,6 @@ import tierce
 from tierce.isolation import isolated
 from tierce.testing.upstream import absent
 from tierce_cuda.chips import CHIPS, chip_for
-from tierce_cuda.codegen.modules import COMPILER
 from tierce_cuda.targets import to_ptx
 from tierce_gpu.testing import one_launch
 
@@ -96,7 +96,8 @@ def test_a_forked_process_leaves_its_parents_compiler_alone(monkeypatch):
     monkeypatch.setenv("TIERCE_CACHE", "off")
     empty = "llvm.func @k() attributes {nvvm.kernel} { llvm.return }"
     before = ptx(empty)
-    assert isolated(lambda: (ptx(empty), COMPILER.end_children())).value == (before, None)
+    # The wait would raise if the forked process had no child of its own.
+    assert isolated(lambda: (ptx(empty), os.waitpid(-1, os.WNOHANG))).value == (before, (0, 0))
     assert ptx(empty) == before
 
 

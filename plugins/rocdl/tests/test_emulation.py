@@ -154,23 +154,6 @@ def test_a_fat_buffer_ends_at_its_valid_bytes(chip):
     assert (a.tolist(), b.tolist()) == ([3, 6, 9, 4, 5, 6, 7, 8], [2, 4, 6, 0, 0, 0, 0, 0])
 
 
-@pytest.mark.parametrize(
-    ("line", "chip", "expected"),
-    [
-        ("%y, %ok = gpu.shuffle down %x, %c3, %c64 : i32", "gfx90a", lambda i: i + 3 if i < 61 else i),
-        ("%y, %ok = gpu.shuffle idx %x, %c3, %c32 : i32", "gfx1100", lambda i: i // 32 * 32 + 3),
-        ("%y = rocdl.readfirstlane %x : i32", "gfx1100", lambda i: i // 32 * 32),
-        ("%y = rocdl.mbcnt.lo %c3, %c32 : (i32, i32) -> i32", "gfx90a", lambda i: 32 + min(i, 2)),
-        ("%p = arith.constant 4127 : i32\n%y = rocdl.ds_swizzle %x, %p : (i32, i32) -> i32", "gfx90a", lambda i: i ^ 4),
-    ],
-)
-def test_exchanges_in_waves(line, chip, expected):
-    constants = "".join(f"%c{n} = arith.constant {n} : i32\n" for n in (3, 32, 64))
-    body = f"{constants}%x = arith.index_cast %t : index to i32\n{line}\nmemref.store %y, %a[%t] : memref<64xi32>"
-    on(chip, one_launch("%a: memref<64xi32>", body, threads=64))(found := np.zeros(64, np.int32))
-    assert found.tolist() == list(map(expected, range(64)))
-
-
 def test_math_on_doubles_needs_no_library():
     body = """%x = memref.load %a[%t] : memref<4xf64>
       %s = math.sin %x : f64

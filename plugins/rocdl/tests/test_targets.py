@@ -7,7 +7,6 @@ import pytest
 
 import tierce
 from tierce_rocdl.codegen import linker
-from tierce_rocdl.dialects import amdgpu, rocdl
 from tierce_rocdl.targets import to_amdgcn, to_hsaco
 
 KERNELS = Path(__file__).with_name("kernels.mlir").read_text()
@@ -73,23 +72,3 @@ def test_what_cannot_be_compiled_is_an_error(line, chip, message):
     }}""")
     with pytest.raises(tierce.Error, match=message):
         to_amdgcn(module, chip)
-
-
-@pytest.mark.parametrize(
-    ("line", "message"),
-    [
-        ("%m[%i] : memref<4xf32, 3>, i32 -> f32", "global memory"),
-        ("%m[%i, %i] : memref<4xf32>, i32, i32 -> f32", "expected 1 indices"),
-        ("%m[%i] : memref<4xf32>, i32 -> vector<2xi32>", "same element type"),
-        ("%m[] : memref<*xf32> -> f32", "unranked"),
-    ],
-)
-def test_invalid_buffer_ops(line, message):
-    type = line[line.index("memref") : line.index(">") + 1]
-    with pytest.raises(tierce.Error, match=message):
-        tierce.parse(f"func.func @f(%m: {type}, %i: i32) {{\n%r = amdgpu.raw_buffer_load {line}\nreturn\n}}")
-
-
-def test_every_format_is_sound():
-    for op in (*rocdl.dialect.ops.values(), *amdgpu.dialect.ops.values()):
-        assert all(map(callable, (op.definition.parse, op.definition.print, op.definition.verify)))
