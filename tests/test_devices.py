@@ -197,6 +197,61 @@ def test_switches(way, numbers):
     assert_agrees(way, each_of(ir.i32, ir.i32, lines), selectors, np.zeros_like(selectors))
 
 
+ROW = "%v = vector.load %a[%k0] : memref<8xi32>, vector<8xi32>\n"
+OWN = "\n%r = vector.extract %w[%i] : i32 from vector<8xi32>"
+ON_INTEGERS = {
+    "shuffle": ROW + "%w = vector.shuffle %v, %v [7, 8, 1, 1, 12, 3, 0, 15] : vector<8xi32>, vector<8xi32>" + OWN,
+    "insert": ROW + "%w = vector.insert %x, %v[%k1] : i32 into vector<8xi32>" + OWN,
+    "mask": ROW
+    + """%m = vector.constant_mask [3] : vector<8xi1>
+      %square = arith.muli %v, %v : vector<8xi32>
+      %w = arith.select %m, %v, %square : vector<8xi1>, vector<8xi32>"""
+    + OWN,
+    "bitcast": ROW
+    + """%bytes = vector.bitcast %v : vector<8xi32> to vector<32xi8>
+      %doubled = arith.addi %bytes, %bytes : vector<32xi8>
+      %w = vector.bitcast %doubled : vector<32xi8> to vector<8xi32>"""
+    + OWN,
+    "copy": """%own = memref.alloca() : memref<8xi32>
+      memref.copy %a, %own : memref<8xi32> to memref<8xi32>
+      %at = arith.xori %i, %k1 : index
+      %r = memref.load %own[%at] : memref<8xi32>""",
+    "dimension": """%own = memref.alloca() : memref<3x5xi32>
+      %axis = arith.andi %i, %k1 : index
+      %size = memref.dim %own, %axis : memref<3x5xi32>
+      %r = arith.index_cast %size : index to i32""",
+    "while": """%limit = arith.constant 1000 : i32
+      %r = scf.while (%n = %x) : (i32) -> i32 {
+        %more = arith.cmpi ult, %n, %limit : i32
+        scf.condition(%more) %n : i32
+      } do { ^body(%n: i32):
+        %next = arith.addi %n, %n : i32
+        scf.yield %next : i32 }""",
+    "branches": """%r = scf.execute_region -> i32 {
+        %square = arith.muli %x, %x : i32
+        cf.switch %x : i32, [default: ^end(%x : i32), -3: ^end(%square : i32), 200: ^again]
+      ^again:
+        %cube = arith.muli %square, %x : i32
+        cf.br ^end(%cube : i32)
+      ^end(%value: i32):
+        scf.yield %value : i32 }""",
+    "lanes": """%one = arith.constant 1 : i32
+      %four = arith.constant 4 : i32
+      %other, %valid = gpu.shuffle xor %x, %one, %four : i32
+      %chosen = arith.select %valid, %other, %x : i32
+      %next, %inside = gpu.rotate %chosen, 1, 4 : i32
+      %moved = arith.select %inside, %next, %x : i32
+      %first = gpu.subgroup_broadcast %x, specific_lane %one : i32
+      %r = arith.addi %moved, %first : i32""",
+}
+
+
+@pytest.mark.parametrize("name", ON_INTEGERS)
+def test_vectors_memory_and_control_flow(way, name):
+    numbers = np.array([5, -3, 200, 77, 1 << 20, -900, 13, 128], np.int32)
+    assert_agrees(way, each_of(ir.i32, ir.i32, ON_INTEGERS[name]), numbers, np.zeros_like(numbers))
+
+
 def test_atomics_on_a_workgroups_global(way):
     row = f"memref<8xf32, {SHARED}>"
     lines = f"""%w = memref.get_global @row : {row}

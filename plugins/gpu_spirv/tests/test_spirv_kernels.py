@@ -22,6 +22,8 @@ from tierce_gpu_spirv.translate import translate
 BODIES = {
     "remainder": ("i32", "%k = arith.constant -7 : i32\n%r = arith.remsi %x, %k : i32"),
     "float_remainder": ("f32", "%k = arith.constant 0.3 : f32\n%r = arith.remf %x, %k : f32"),
+    "wide_quotient": ("i64", "%k = arith.constant 7 : i64\n%r = arith.divsi %k, %x : i64"),
+    "power": ("f32", "%r = math.powf %x, %x : f32"),
     "maximum": ("f32", "%k = arith.constant 0.0 : f32\n%r = arith.maximumf %x, %k : f32"),
     "polynomials": ("f32", "%e = math.tanh %x : f32\n%s = math.sin %e : f32\n%r = math.round %s : f32"),
     "bits": ("i64", "%z = math.ctlz %x : i64\n%l, %r = arith.mulsi_extended %z, %x : i64"),
@@ -113,6 +115,26 @@ def test_shaders_avoid_the_undefined_remainder():
     assert not lowered("remainder").walk(spirv.SRem)
 
 
+def test_nvidias_wide_divisions_each_have_a_branch():
+    nvidia = spirv.TargetEnv(VULKAN.triple, VULKAN.limits, "Vulkan", "NVIDIA")
+    assert_valid(write(module := lowered("wide_quotient", nvidia)), "vulkan1.1")
+    assert [bool(op.enclosing(spirv.Selection)) for op in module.walk(spirv.SDiv)] == [True]
+
+
+def test_a_shader_without_doubles_has_the_drivers_power():
+    module = lowered("power", spirv.TargetEnv(spirv.VerCapExt(3, ("Shader",)), VULKAN.limits))
+    assert_valid(write(module), "vulkan1.1")
+    assert module.walk(spirv.GLPow)
+
+
+def test_a_kernel_prints_with_opencls_instruction():
+    text = program("truth").replace("gpu.return", 'gpu.printf "%d", %r : i1\ngpu.return')
+    assert_valid(binary := translate(tierce.parse(text), "opencl"))
+    assert read(binary).walk(spirv.CLprintf)
+    with pytest.raises(tierce.Error, match="gpu-lower-printf"):
+        translate(tierce.parse(text), "vulkan")
+
+
 def test_aligned_vectors_move_four_elements_at_once():
     assert [str(op.result.type) for op in lowered("wide_vector").walk(spirv.Load)].count("vector<4xf32>") >= 2
 
@@ -157,8 +179,9 @@ def test_cooperative_matrices_share_memory_through_barriers():
         %b = gpu.subgroup_mma_load_matrix {place} : memref<16x16xf16> -> {b}
         %c = gpu.subgroup_mma_constant_matrix %zero : {c}
         %d = gpu.subgroup_mma_compute %a, %b, %c : {a}, {b} -> {c}
+        %e = gpu.subgroup_mma_elementwise addf %d, %c : ({c}, {c}) -> {c}
         gpu.barrier
-        gpu.subgroup_mma_store_matrix %d, {place} : {c}, memref<16x16xf16>
+        gpu.subgroup_mma_store_matrix %e, {place} : {c}, memref<16x16xf16>
         gpu.return
       }}
     }}"""

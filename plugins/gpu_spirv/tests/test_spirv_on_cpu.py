@@ -17,6 +17,11 @@ X = [7 * i - 50 for i in range(LANES)]
 ODD = [x % 2 for x in X]
 FLOAT = "%f = spirv.ConvertSToF %x : i32 to f32\n{}\n%y = spirv.ConvertFToS %g : f32 to i32"
 PAIR = "%v = spirv.CompositeConstruct %f, %f : (f32, f32) -> vector<2xf32>\n"
+TRIPLES = """%start = spirv.Constant dense<[0.0, 1.0, 0.0]> : vector<3xf32>
+    %u = spirv.CompositeInsert %f, %start[0 : i32] : f32 into vector<3xf32>
+    %v = spirv.Constant dense<[4.0, 5.0, 6.0]> : vector<3xf32>
+"""
+MATRIX = "!spirv.matrix<3 x vector<3xf32>>"
 TRUTH = "%t = {}\n%y = spirv.Select %t, %c1, %c0 : i1, i32"
 BALLOT = "%b = spirv.GroupNonUniformBallot <Subgroup> %odd : vector<4xi32>\n%y = spirv.GroupNonUniformBallot"
 CASES = {
@@ -34,6 +39,30 @@ CASES = {
     FLOAT.format(PAIR + "%g = spirv.Dot %v, %v : vector<2xf32> -> f32"): [2 * x * x for x in X],
     FLOAT.format("%g = spirv.GL.FSign %f : f32"): np.sign(X).tolist(),
     FLOAT.format("%g = spirv.CL.asinh %f : f32"): np.arcsinh(X).astype(int).tolist(),
+    FLOAT.format(TRIPLES + "%g = spirv.GL.Length %u : vector<3xf32> -> f32"): [int(np.hypot(x, 1)) for x in X],
+    FLOAT.format(
+        TRIPLES + "%w = spirv.GL.Cross %u, %v : vector<3xf32>\n%g = spirv.CompositeExtract %w[2 : i32] : vector<3xf32>"
+    ): [5 * x - 4 for x in X],
+    FLOAT.format(
+        TRIPLES
+        + f"""%m = spirv.CompositeConstruct %u, %v, %v : (vector<3xf32>, vector<3xf32>, vector<3xf32>) -> {MATRIX}
+        %w = spirv.MatrixTimesVector %m, %v : {MATRIX}, vector<3xf32> -> vector<3xf32>
+        %g = spirv.CompositeExtract %w[0 : i32] : vector<3xf32>"""
+    ): [4 * x + 44 for x in X],
+    """%twice = spirv.SpecConstantOperation wraps "spirv.IAdd"(%c3, %c3) : (i32, i32) -> i32
+    %slot = spirv.Variable init(%c3) : !spirv.ptr<i32, Function>
+    %held = spirv.Load "Function" %slot : i32
+    %y = spirv.IMul %held, %twice : i32""": [18] * LANES,
+    f"""%k = spirv.Constant -1 : i32
+    %old = spirv.AtomicCompareExchange <Device> <None> <None> %place, %c3, %k : {POINTER}
+    spirv.MemoryBarrier <Device>, <AcquireRelease>
+    %y = spirv.Load "CrossWorkgroup" %place : i32""": [3 if x == -1 else x for x in X],
+    "%four = spirv.Constant 4 : i32\n"
+    "%y = spirv.GroupNonUniformRotateKHR <Subgroup> %x, %c1, cluster_size(%four) : i32, i32, i32 -> i32": [
+        X[i & ~3 | (i + 1) % 4] for i in range(LANES)
+    ],
+    TRUTH.format("spirv.GroupNonUniformAllEqual <Subgroup> %x : i32, i1"): [0] * LANES,
+    TRUTH.format("spirv.GroupNonUniformAllEqual <Subgroup> %c3 : i32, i1"): [1] * LANES,
     "%y = spirv.GroupNonUniformIAdd <Subgroup> <InclusiveScan> %x : i32 -> i32": list(accumulate(X)),
     "%y = spirv.GroupNonUniformSMax <Subgroup> <ExclusiveScan> %x : i32 -> i32": [-(2**31), *X[:-1]],
     "%y = spirv.GroupNonUniformShuffleXor <Subgroup> %x, %c3 : i32, i32": [X[i ^ 3] for i in range(LANES)],
