@@ -1,6 +1,5 @@
 // RUN: tierce opt %s | tierce opt | FileCheck %s
 // RUN: tierce opt %s | mlir-opt
-// RUN: tierce translate %s --to spirv | tierce opt | FileCheck %s
 
 !matrix = !spirv.matrix<3 x vector<2xf32>>
 

@@ -1,10 +1,15 @@
 """Text of the spirv dialect, and the target environments that `spirv-attach-target` writes."""
 
 import re
+from pathlib import Path
 
 import pytest
 
 import tierce
+from tierce_gpu_spirv.binary.reader import read
+from tierce_gpu_spirv.binary.writer import write
+from tierce_gpu_spirv.dialects import spirv
+from tierce_gpu_spirv.testing import assert_valid
 
 
 @pytest.mark.parametrize("rest", ["", "> : i32", "[1] : i32"])
@@ -45,3 +50,9 @@ def test_an_attached_target_keeps_each_option(options, spelled):
 def test_a_target_that_does_not_exist_is_refused(options):
     with pytest.raises(tierce.Error, match=re.escape(options.partition("=")[2])):
         attached(options)
+
+
+def test_handwritten_text_survives_the_binary_form():
+    (module,) = tierce.parse(Path(__file__).with_name("syntax.mlir").read_text()).walk(spirv.Module)
+    assert_valid(binary := write(module))
+    assert str(read(binary)) == str(module)
