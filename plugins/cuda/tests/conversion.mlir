@@ -44,4 +44,22 @@ gpu.module @kernels {
     memref.store %sum, %out[] : memref<f64>
     gpu.return
   }
+
+  // Lanes may be missing, so each exchange works out who takes part.
+  // CHECK-LABEL: llvm.func @partial_warps
+  // CHECK-COUNT-2: nvvm.shfl.sync idx
+  // CHECK: nvvm.vote.sync ballot
+  // CHECK: nvvm.shfl.sync idx
+  // CHECK: llvm.nvvm.activemask
+  // CHECK-COUNT-5: nvvm.shfl.sync idx
+  gpu.func @partial_warps(%x: f32, %n: i32, %out: memref<f32>) kernel {
+    %moved, %valid = gpu.shuffle up %x, %n, %n : f32
+    %turned, %inside = gpu.rotate %moved, 3, 8 : f32
+    %first = gpu.subgroup_broadcast %turned, first_active_lane : f32
+    scf.if %valid {
+      %sum = gpu.subgroup_reduce add %first : (f32) -> f32
+      memref.store %sum, %out[] : memref<f32>
+    }
+    gpu.return
+  }
 }

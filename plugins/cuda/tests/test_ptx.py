@@ -125,3 +125,10 @@ def test_the_chip_whose_ptx_a_card_runs(capability, name):
 def test_an_unknown_chip_is_answered_with_the_known_ones():
     with pytest.raises(tierce.Error, match=", ".join(CHIPS)):
         ptx("", "gfx90a")
+
+
+def test_tanh_divides_by_a_corrected_reciprocal(assemble):
+    body = "%v = memref.load %a[] : memref<f32>\n%h = math.tanh %v : f32\nmemref.store %h, %a[] : memref<f32>"
+    text = ptx(one_launch("%a: memref<f32>", body))
+    assert "rcp.approx.ftz.f32" in text and "div." not in text
+    assemble(text, "sm_90a")

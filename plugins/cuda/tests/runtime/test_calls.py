@@ -272,3 +272,30 @@ def test_the_manuals_example(mock, torch):
     (example,) = re.findall(r"^```python\n(# Needs a card.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
     exec(example, {})
     assert set(mock.streams) == {mock.callers_stream}
+
+
+def test_a_plan_copies_what_kernels_cannot_write_in_place(mock, cupy):
+    text = """func.func @main(%x: tensor<4xf32>, %s: f32) -> (tensor<4xf32>, tensor<2xi32>) {
+      %k1 = arith.constant 1 : index
+      %zeros = arith.constant dense<0.0> : tensor<4xf32>
+      %made = tensor.insert %s into %zeros[%k1] : tensor<4xf32>
+      %y = arith.addf %x, %made : tensor<4xf32>
+      %n = arith.fptosi %s : f32 to i32
+      %pair = tensor.from_elements %n, %n : tensor<2xi32>
+      return %y, %pair : tensor<4xf32>, tensor<2xi32>
+    }"""
+    f = tierce.compile(text, "cuda")
+    f(cupy.array(floats(4)), 5.0)
+    mock.calls.clear()
+    y, pair = f(cupy.array(np.float32([1, 2, 3, 4])), 5.0)
+    assert (y.view.tolist(), pair.view.tolist()) == ([1, 7, 3, 4], [5, 5])
+    assert mock.calls["cuMemcpyDtoDAsync"] and not any("Synchronize" in name for name in mock.calls)
+
+
+def test_a_library_that_is_out_of_memory(mock, cupy):
+    def refuse(shape, dtype):
+        raise MemoryError("the pool is full\nand more")
+
+    f, cupy.empty = tierce.compile(chain(1), "cuda"), refuse
+    with pytest.raises(tierce.Error, match=r"cannot allocate a result on the device: the pool is full"):
+        f(cupy.array(floats(4, 3)), cupy.array(floats(3, 3)))

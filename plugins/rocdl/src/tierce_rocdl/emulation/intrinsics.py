@@ -58,9 +58,10 @@ def _count_below(first: int) -> Callable[..., ir.Value]:
 
     def count(code: Primitives, op: ir.Operation, mask: ir.Value, start: ir.Value) -> ir.Value:
         lane = code.query(primitives.LANE, ir.i32)
-        below = (
-            code(llvm.Sub, code.intrinsic("umax", lane, first), first) if first else code.intrinsic("umin", lane, 32)
-        )
+        if first:
+            below = code(llvm.Sub, code.intrinsic("umax", lane, first), first)
+        else:
+            below = code.intrinsic("umin", lane, 32)
         if known(mask) != -1:
             earlier = code.resize(code.negate(code(llvm.Shl, -1, code.resize(below, ir.i64))), ir.i32)
             below = code.intrinsic("ctpop", code.all(mask, earlier))

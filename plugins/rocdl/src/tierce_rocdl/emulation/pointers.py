@@ -30,7 +30,8 @@ def replace_pointers(code: Primitives, module: ir.Operation, chip: Chip) -> None
     ops, special = module.walk(), (rocdl.RESOURCE, rocdl.FAT_BUFFER)
     users = [op for op in ops if any(value.type in special for value in op.operands)]
     for op in ops:
-        for value in (*op.results, *(v for region in op.regions for block in region.blocks for v in block.arguments)):
+        arguments = (value for region in op.regions for block in region.blocks for value in block.arguments)
+        for value in (*op.results, *arguments):
             value.type = _replaced(value.type)
     for op in users:
         if not isinstance(op, (rocdl.Intrinsic, *_ONLY_PASS_ON)):
