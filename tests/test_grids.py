@@ -113,6 +113,39 @@ def test_a_barrier_after_a_loop_with_two_exits(build):
     assert_agrees(build, mapping(body, threads=100, memory=f"workgroup(%tile: {tile})"), numbers(100))
 
 
+FOUR, MASK = "vector<4xi32>", "vector<4xi1>"
+VECTOR_OPS = {
+    "masked": f"""%w = vector.maskedload %b[%start], %mask, %v : {ROW}, {MASK}, {FOUR} into {FOUR}
+      vector.maskedstore %b[%start], %mask, %v : {ROW}, {MASK}, {FOUR}""",
+    "packed": f"""%w = vector.expandload %b[%start], %mask, %v : {ROW}, {MASK}, {FOUR} into {FOUR}
+      vector.compressstore %b[%start], %mask, %v : {ROW}, {MASK}, {FOUR}""",
+    "gather": f"%w = vector.gather %b[%k0][%v], %mask, %v : {ROW}, {FOUR}, {MASK}, {FOUR} into {FOUR}",
+    "dynamic": f"""%at = arith.remui %t, %four : index
+      %e = vector.extract %steps[%at] : i32 from {FOUR}
+      %w = vector.insert %e, %v[%at] : i32 into {FOUR}""",
+    "recast": f"""%bytes = vector.bitcast %v : {FOUR} to vector<16xi8>
+      %doubled = arith.addi %bytes, %bytes : vector<16xi8>
+      %w = vector.bitcast %doubled : vector<16xi8> to {FOUR}""",
+    "carry": f"""%large = arith.constant dense<-6> : {FOUR}
+      %sum, %carry = arith.addui_extended %v, %large : {FOUR}, {MASK}
+      %w = arith.select %carry, %sum, %steps : {MASK}, {FOUR}""",
+}
+
+
+@pytest.mark.parametrize("name", VECTOR_OPS)
+def test_each_invocation_may_have_vectors_of_its_own(build, name):
+    body = f"""%four = arith.constant 4 : index
+      %start = arith.muli %i, %four : index
+      %steps = arith.constant dense<[3, 0, 6, 1]> : {FOUR}
+      %own = vector.broadcast %x : i32 to {FOUR}
+      %v = arith.addi %own, %steps : {FOUR}
+      %mask = arith.trunci %v : {FOUR} to {MASK}
+      {VECTOR_OPS[name]}
+      %weighed = arith.muli %w, %v : {FOUR}
+      %y = vector.reduction <add>, %weighed : {FOUR} into i32"""
+    assert_agrees(build, mapping(body, f", %b: {ROW}", threads=9), numbers(9), 7 * numbers(36))
+
+
 def test_private_arrays_too_large_for_the_stack_last_across_barriers(build):
     own = f"memref<4096xi32, {PRIVATE}>"
     body = f"memref.store %x, %own[%i] : {own}\ngpu.barrier\n%z = memref.load %own[%i] : {own}\n%y = arith.addi %z, %x : i32"
