@@ -210,6 +210,17 @@ def test_memrefs_are_written_in_place(type):
     assert np.array_equal(array, grid())
 
 
+@pytest.mark.parametrize("strides", ["0, 1", "1, 1"])
+def test_a_layout_that_overlaps_itself_takes_only_an_array_that_it_can_hold(strides):
+    function = identity(f"memref<4x3xf32, strided<[{strides}]>>")
+    steps = [4 * int(each) for each in strides.split(",")]
+    fitting = np.lib.stride_tricks.as_strided(grid(), (4, 3), steps).copy()
+    assert np.array_equal(function(fitting), fitting)
+    with pytest.raises(tierce.Error, match="has them in one place"):
+        function(array := grid())
+    assert np.array_equal(array, grid())
+
+
 def test_aliased_memrefs_stay_aliased():
     function = tierce.compile("""
     func.func @main(%a: memref<2xf32>, %b: memref<2xf32>) -> f32 {

@@ -42,13 +42,14 @@ def write(entry: EntryPoint, words: Any, heap: Heap, lend: bool = False) -> dict
             lent[address] = max(items.nbytes, lent.get(address, 0))
             fields = [address, address, 0, *items.shape, *ir.row_major_strides(items.shape)]
         else:
-            fields = _copy(items, type, heap)
+            fields = _copy(entry, position, items, heap)
         fields = fields if hasattr(type, "rank") else [items.ndim, first + 2 * WORD, *fields]
         words[start : start + len(fields)] = fields
     return lent
 
 
-def _copy(items: Any, type: ir.Type, heap: Heap) -> list[int]:
+def _copy(entry: EntryPoint, position: int, items: Any, heap: Heap) -> list[int]:
+    """The descriptor of a copy in the heap."""
     from tierce_cpu.calls.general import lay_out
 
     blocks: list[int] = []
@@ -57,7 +58,7 @@ def _copy(items: Any, type: ir.Type, heap: Heap) -> list[int]:
         blocks.append(allocate(heap, size, alignment))
         return (ctypes.c_char * size).from_address(blocks[0])
 
-    copy, layout = lay_out(items, type, new_block), layout_of(type)
+    copy, layout = lay_out(entry, position, items, new_block), layout_of(entry.signature.inputs[position])
     offset = (copy.ctypes.data - blocks[0]) // copy.itemsize
     aligned = blocks[0] + (offset - layout.offset) * copy.itemsize if layout and layout.offset >= 0 else blocks[0]
     offset -= (aligned - blocks[0]) // copy.itemsize

@@ -29,7 +29,7 @@ def call(entry: EntryPoint, native: Callable[..., Any], given: Sequence[Any]) ->
     positions = [position for position in range(len(types)) if position not in entry.constants]
     values = dict(zip(positions, check_arguments(entry, given)))
     memrefs = [position for position in positions if isinstance(types[position], InPlace)]
-    passed, copies = _arrange(types, values, memrefs)
+    passed, copies = _arrange(entry, values, memrefs)
     _refuse_split_aliases(entry, memrefs, values, passed, copies)
     try:
         returned = native(*passed.values())
@@ -42,11 +42,9 @@ def call(entry: EntryPoint, native: Callable[..., Any], given: Sequence[Any]) ->
     return _from_items(returned, results[0]) if results else None
 
 
-def _arrange(
-    types: Sequence[ir.Type], values: dict[int, Any], memrefs: list[int]
-) -> tuple[dict[int, Any], dict[int, Any]]:
+def _arrange(entry: EntryPoint, values: dict[int, Any], memrefs: list[int]) -> tuple[dict[int, Any], dict[int, Any]]:
     """By position: what to pass, and those among that which are copies of memrefs."""
-    passed, copies = dict(values), dict[int, Any]()
+    types, passed, copies = entry.signature.inputs, dict(values), dict[int, Any]()
     for position, array in values.items():
         type = types[position]
         if is_scalar(type):
@@ -57,7 +55,7 @@ def _arrange(
         if not exposed and fits(items, type):
             continue
         twins = [each for each in copies if types[each] is type and _same_view(values[each], array)]
-        passed[position] = copies[twins[0]] if twins else lay_out(items, type, aligned_bytes)
+        passed[position] = copies[twins[0]] if twins else lay_out(entry, position, items, aligned_bytes)
         if position in memrefs and not twins:
             copies[position] = passed[position]
     return passed, copies
@@ -100,8 +98,9 @@ def aligned_bytes(size: int, alignment: int) -> NDArray[np.uint8]:
     return spacious[-spacious.ctypes.data % alignment :][:size]
 
 
-def lay_out(items: NDArray[Any], type: ir.Type, allocate: Callable[[int, int], Any]) -> NDArray[Any]:
-    """A copy with the strides and offset that the type asks for, in a buffer from `allocate(size, alignment)`."""
+def lay_out(entry: EntryPoint, position: int, items: NDArray[Any], allocate: Callable[[int, int], Any]) -> NDArray[Any]:
+    """A copy of an argument with the strides and offset of its type, in a buffer from `allocate(size, alignment)`."""
+    type = entry.signature.inputs[position]
     layout = layout_of(type) or ir.StridedLayout((ir.DYNAMIC,) * items.ndim)
     strides = list(layout.strides)
     known = [axis for axis, stride in enumerate(strides) if stride != ir.DYNAMIC and items.size]
@@ -114,7 +113,20 @@ def lay_out(items: NDArray[Any], type: ir.Type, allocate: Callable[[int, int], A
     buffer = allocate((start + span) * size, max(ALIGNMENT, alignment_of(type)))
     copy: NDArray[Any] = np.ndarray(items.shape, items.dtype, buffer, start * size, [each * size for each in strides])
     copy[...] = items
+    if _may_overlap(items.shape, strides) and copy.tobytes() != items.tobytes():
+        reason = "the array's elements differ where that layout has them in one place"
+        raise Error(f"argument {position} of @{entry.name} is {type}, but {reason}", entry.location)
     return copy
+
+
+def _may_overlap(shape: Sequence[int], strides: Sequence[int]) -> bool:
+    """Whether a stride fails to step over all that the shorter ones reach."""
+    reach = 0
+    for stride, size in sorted(zip(map(abs, strides), shape)):
+        if size > 1 and stride <= reach:
+            return True
+        reach += stride * max(size - 1, 0)
+    return False
 
 
 def _same_view(one: NDArray[Any], other: NDArray[Any]) -> bool:
