@@ -67,6 +67,35 @@ func.func @main(%a: tensor<2x3xf32>, %b: tensor<4x3xf32>, %c: tensor<2x4xf32>) -
     ins(%x, %y : tensor<2x3xf16>, tensor<4x3xf16>) outs(%c : tensor<2x4xf32>) -> tensor<2x4xf32>
   return %0 : tensor<2x4xf32>
 }"""
+ROW_SUMS = """
+func.func @main(%a: tensor<4x3xf32>, %b: tensor<4xf32>) -> tensor<4xf32> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c4 = arith.constant 4 : index
+  %0 = scf.for %i = %c0 to %c4 step %c1 iter_args(%t = %b) -> tensor<4xf32> {
+    %c3 = arith.constant 3 : index
+    %zero = arith.constant 0.0 : f32
+    %sum = scf.for %j = %c0 to %c3 step %c1 iter_args(%s = %zero) -> f32 {
+      %x = tensor.extract %a[%i, %j] : tensor<4x3xf32>
+      %y = arith.addf %s, %x : f32
+      scf.yield %y : f32
+    }
+    %u = tensor.insert %sum into %t[%i] : tensor<4xf32>
+    scf.yield %u : tensor<4xf32>
+  }
+  return %0 : tensor<4xf32>
+}"""
+VECTORS = """
+func.func @main(%a: tensor<1x4xf32>, %b: tensor<1xf32>) -> tensor<1xf32> {
+  %c0 = arith.constant 0 : index
+  %zero = arith.constant 0.0 : f32
+  %x = vector.transfer_read %a[%c0, %c0], %zero : tensor<1x4xf32>, vector<1x4xf32>
+  %start = vector.transfer_read %b[%c0], %zero : tensor<1xf32>, vector<1xf32>
+  %squares = arith.mulf %x, %x : vector<1x4xf32>
+  %sum = vector.multi_reduction <add>, %squares, %start [1] : vector<1x4xf32> to vector<1xf32>
+  %0 = vector.transfer_write %sum, %b[%c0] : vector<1xf32>, tensor<1xf32>
+  return %0 : tensor<1xf32>
+}"""
 UNIT_DIMS = "linalg-generalize-named-ops,linalg-fold-unit-extent-dims{use-rank-reducing-slices}"
 
 
@@ -103,6 +132,26 @@ def hoist(loop):
             "vector.contract .*xf16> into",
         ),
         (CONVOLUTION, "func.func", lambda op: tierce.run_pipeline(op, UNIT_DIMS), r"extract_slice[\s\S]*insert_slice"),
+        (
+            ROW_SUMS,
+            "func.func",
+            lambda op: schedule.unroll_and_jam(schedule.match(op, "scf.for")[-1], 2),
+            r"-> \(f32, f32\)",
+        ),
+        (
+            VECTORS,
+            "func.func",
+            lambda op: schedule.apply_patterns(op, "vector.reduction_to_contract"),
+            "vector.contract",
+        ),
+        (
+            VECTORS,
+            "func.func",
+            lambda op: schedule.apply_patterns(op, "vector.cast_away_vector_leading_one_dim"),
+            "mulf .*vector<4xf32>",
+        ),
+        (RELAYOUTS, "func.func", lambda op: schedule.one_shot_bufferize(op), r"scf.if[\s\S]*memref.store"),
+        (RELAYOUTS, "linalg.unpack", lambda op: schedule.vectorize(op, [1, 1]), "vector<8x4xf32>"),
     ],
     ids=count(),
 )
@@ -121,3 +170,34 @@ def test_a_replaced_op_is_refused():
     schedule.generalize(op)
     with pytest.raises(tierce.Error, match="an earlier step may have replaced it"):
         schedule.tile_using_for(op, [1])
+
+
+@pytest.mark.parametrize("taps", [1, 2, 3])
+def test_the_second_part_of_a_split_window_may_be_empty(taps):
+    module = tierce.parse("""
+    func.func @main(%a: tensor<1x?x1xf32>, %b: tensor<?x1xf32>, %c: tensor<1x1x1xf32>) -> tensor<1x1x1xf32> {
+      %0 = linalg.depthwise_conv_1d_nwc_wc {dilations = dense<2> : tensor<1xi64>}
+        ins(%a, %b : tensor<1x?x1xf32>, tensor<?x1xf32>) outs(%c : tensor<1x1x1xf32>) -> tensor<1x1x1xf32>
+      return %0 : tensor<1x1x1xf32>
+    }""")
+    schedule.split(*schedule.match(module, interface="LinalgOp"), loop=3, size=2)
+    image = np.arange(1, 2 * taps, dtype="f4").reshape(1, -1, 1)
+    total = tierce.compile(module)(image, np.ones((taps, 1), "f4"), np.zeros((1, 1, 1), "f4"))
+    assert total.item() == taps * taps
+
+
+@pytest.mark.parametrize(
+    ("step", "mark"),
+    [(lambda op: schedule.tile_using_forall(op, [2]), "scf.forall"), (schedule.decompose_interface, "math.exp")],
+    ids=["tile", "decompose"],
+)
+def test_a_softmax_keeps_its_result(step, mark):
+    module = tierce.parse("""
+    func.func @main(%a: tensor<?x3xf32>) -> tensor<?x3xf32> {
+      %0 = linalg.softmax dimension(1) ins(%a : tensor<?x3xf32>) outs(%a : tensor<?x3xf32>) -> tensor<?x3xf32>
+      return %0 : tensor<?x3xf32>
+    }""")
+    step(*schedule.match(module, "linalg.softmax"))
+    rows = np.random.default_rng(0).standard_normal((5, 3), "f4")
+    assert mark in str(module)
+    np.testing.assert_allclose(tierce.compile(module)(rows), np.exp(rows) / np.exp(rows).sum(1, keepdims=True), 1e-5)

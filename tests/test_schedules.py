@@ -66,6 +66,22 @@ SCHEDULES = [
     (TILE + "%p, %q, %c = S.pad %t pad_to_multiple_of [3] use_prescribed_tensor_shapes {padding_dimensions = [0]} => 3", "ceildiv 3"),
     ("%p = S.pack %m packed_sizes = [2, 3, 4] => 1", "linalg.unpack"),
     (
+        """%p = S.pack %m packed_sizes = [2, 0, 0] => 1
+        %packs = S.match ops{["linalg.pack"]} in %fn => 1
+        %unpack = S.match ops{["linalg.unpack"]} in %fn => 1
+        %x:3 = S.lower_pack %packs => 3
+        %y:4 = S.lower_unpack %unpack => 4""",
+        r"tensor.expand_shape[\s\S]*tensor.collapse_shape",
+    ),
+    (
+        """%t, %l = S.tile_using_for %m tile_sizes [0, 4] => 2
+        %p, %q, %c = S.pad %t pad_to_multiple_of [4] {padding_dimensions = [2]} => 3
+        T.bufferization.eliminate_empty_tensors %fn : H
+        %r = T.bufferization.one_shot_bufferize %root {bufferize_function_boundaries = true} => 1
+        T.bufferization.buffer_loop_hoisting %r : H""",
+        r"scf.for(?![^}]*memref.alloc)",
+    ),
+    (
         """%p = S.pack %m packed_sizes = [8, 8, 6] => 1
         T.apply_patterns to %fn { T.apply_patterns.linalg.decompose_pack_unpack } : H""",
         "linalg.transpose",

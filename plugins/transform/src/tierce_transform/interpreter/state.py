@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import compress
-from typing import Any, TypeVar
+from typing import Any
 
 from tierce import ir
 from tierce.diagnostics import Error, Location
@@ -16,7 +16,6 @@ from tierce.rewrite.rewriter import replacements
 from tierce_transform.dialects import transform
 from tierce_transform.transforms.pattern_sets import PatternSet
 
-_Op = TypeVar("_Op", bound=ir.Operation)
 Payloads = Sequence[Sequence[Any]]
 """For each of several handles its ops, values or attributes."""
 
@@ -79,13 +78,6 @@ class State:
         """A handle's ops, values or attributes. What has been replaced is followed, and what was erased is left out."""
         self._payloads[handle] = [found for item in self._payloads[handle] if (found := self._follow(item)) is not None]
         return list(self._payloads[handle])
-
-    def ops(self, handle: ir.Value, kind: type[_Op], description: str) -> list[_Op]:
-        """A handle's ops, which must all be of one class."""
-        for op in (found := self[handle]):
-            if not isinstance(op, kind):
-                raise op.error(f"is not {description}")
-        return found
 
     def one(self, handle: ir.Value) -> Any:
         """The only element of a handle."""

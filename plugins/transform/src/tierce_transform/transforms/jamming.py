@@ -10,18 +10,24 @@ from tierce_std.dialects import scf
 from tierce_std.transforms.loops import unroll
 
 
-def _can_join(first: scf.For, second: scf.For) -> bool:
-    """Whether the second loop may run in step with the first, whatever lies between them moving ahead of both."""
+def _only_reads(op: ir.Operation) -> bool:
+    effects = effects_of(op)
+    return effects is not None and all(effect.kind == "read" for effect in effects)
+
+
+def _to_postpone(first: scf.For, second: scf.For) -> list[ir.Operation] | None:
+    """The ops between two loops that need the first's results; None if the loops cannot run in step."""
     if first.operands[:3] != second.operands[:3] or first.unsigned_cmp != second.unsigned_cmp:
-        return False
-    ops, op = list[ir.Operation]([second]), first.next
-    while op is not None and op is not second:
-        ops.append(op)
-        op = op.next
-    if any(value.owner is first for each in ops for inner in each.walk() for value in inner.operands):
-        return False
-    effects = [effects_of(each) for each in (first, *ops)]
-    return all(found is not None and all(kind == "read" for kind, _ in found) for found in effects)
+        return None
+    ops = first.parent.ops if first.parent else []
+    stretch = ops[ops.index(first) : ops.index(second) + 1]
+    if not all(map(_only_reads, stretch)):
+        return None
+    dependent: list[ir.Operation] = [first]
+    for op in stretch[1:]:
+        if any(value.owner in dependent for value in (*op.operands, *op.captures())):
+            dependent.append(op)
+    return None if second in dependent else dependent[1:]
 
 
 def _join(first: scf.For, second: scf.For) -> scf.For:
@@ -48,5 +54,10 @@ def unroll_and_jam(loop: scf.For, factor: int) -> None:
     unroll(loop, factor)
     previous = None
     for op in loop.body.block.ops:
-        if isinstance(op, scf.For):
-            previous = _join(previous, op) if previous and _can_join(previous, op) else op
+        if not isinstance(op, scf.For):
+            continue
+        if previous and (postponed := _to_postpone(previous, op)) is not None:
+            for later in reversed(postponed):
+                later.move_after(op)
+            op = _join(previous, op)
+        previous = op

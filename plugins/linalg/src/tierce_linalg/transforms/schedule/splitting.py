@@ -27,7 +27,7 @@ def split(op: linalg.Structured, loop: int, size: Size, rewriter: Rewriter) -> l
         return [op]
     inits = list(op.inits) if op.results else []
     wholes = inits
-    for span in (Span(0, middle), Span(middle, rest)):
+    for span in (Span(0, middle), Span(_start_of_rest(b, op, loop, middle, extent), rest)):
         b, box = TileBuilder(op, rewriter), [span if each == loop else None for each in range(count)]
         parts.append(tiling.tile(op, box, b))
         updated = []
@@ -39,3 +39,12 @@ def split(op: linalg.Structured, loop: int, size: Size, rewriter: Rewriter) -> l
         wholes = updated
     rewriter.replace(op, wholes)
     return parts
+
+
+def _start_of_rest(b: TileBuilder, op: linalg.Structured, loop: int, middle: Size, extent: Size) -> Size:
+    """Where the second part starts. If it turns out empty, a window one step past the last may be out of bounds."""
+    indices = (expr for map in op.indexing_maps for expr in map.results if loop in expr.used_dims())
+    if (isinstance(extent, int) and isinstance(middle, int)) or all(isinstance(expr, AffineDim) for expr in indices):
+        return middle
+    within = indexing.minimum(b, [AffineDim(0), AffineDim(1) - 1], [middle, extent])
+    return indexing.maximum(b, [AffineDim(0), AffineDim(1)], [within, 0])
