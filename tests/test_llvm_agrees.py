@@ -80,6 +80,8 @@ def cases():
     yield "signalling", *of_nans(1)
     yield "quiet", *of_nans(2)
     yield "frexp", *member("frexp", "%y", (FLOATS, INTEGERS), 1)
+    yield "lrint", *intrinsic("lrint", "%y", INTEGERS)
+    yield "steps", f"%r = llvm.intr.stepvector : {INTEGERS}", INTEGERS
     yield "interleave", *intrinsic("vector.interleave2", "%a, %b", "vector<8xi32>")
     shape = "{lhs_rows = 2 : i32, lhs_columns = 2 : i32, rhs_columns = 2 : i32}"
     yield "multiply", *intrinsic("matrix.multiply", "%x, %y", FLOATS, shape)
@@ -100,6 +102,9 @@ def cases():
     field = "%f = llvm.getelementptr %p[0, 2] : (!llvm.ptr) -> !llvm.ptr, !llvm.struct<(i8, i32, i16)>"
     for name in ["xchg", "add", "nand", "max", "umin", "_xor", "uinc_wrap", "usub_sat"]:
         yield f"atomic {name}", *in_memory(f"{field}\nllvm.atomicrmw {name} %f, %n monotonic : !llvm.ptr, i32")
+    exchange = "llvm.cmpxchg %p, %old, %n monotonic monotonic : !llvm.ptr, i32"
+    yield "exchanged", *in_memory(f"%old = llvm.load %p : !llvm.ptr -> i32\n{exchange}")
+    yield "not exchanged", *in_memory(f"%old = llvm.load %q : !llvm.ptr -> i32\n{exchange}")
     gather = f"""%i = llvm.mlir.constant(dense<[7, 5, 1, 0]> : {INTEGERS}) : {INTEGERS}
     %g = llvm.getelementptr %p[%i] : (!llvm.ptr, {INTEGERS}) -> vector<4x!llvm.ptr>, i32
     %r = llvm.intr.masked.gather %g, %m, %a {{alignment = 4 : i32}} : (vector<4x!llvm.ptr>, {MASK}, {INTEGERS}) -> {INTEGERS}"""

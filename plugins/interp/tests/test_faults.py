@@ -8,6 +8,7 @@ import tierce
 PRELUDE = """
 memref.global constant @table : memref<4xf32> = dense<1.0>
 func.func private @missing()
+func.func private @abort()
 func.func private @printF32(i32)
 func.func @forever() { call @forever() : () -> () return }
 func.func @escape() -> memref<f32> { %s = memref.alloca() : memref<f32> return %s : memref<f32> }
@@ -49,6 +50,10 @@ FAULTS = [
     (LOAD + "%y = arith.cmpf olt, %x, %one : f32\nscf.if %y {}", "uninitialised"),
     ("%p = ub.poison : memref<f32>\n%x = memref.load %p[] : memref<f32>", "poison"),
     ("%p = ub.poison : memref<4xf32>\nlinalg.fill ins(%one : f32) outs(%p : memref<4xf32>)", "poison"),
+    ("scf.execute_region { ub.unreachable }", "was reached"),
+    ("llvm.intr.trap", "stopped the program"),
+    ("%no = arith.constant false\nllvm.intr.assume %no : i1", "not true"),
+    ("call @abort() : () -> ()", "aborted"),
     ("call @missing() : () -> ()", "@missing, which has no body"),
     ("%i = arith.constant 1 : i32\ncall @printF32(%i) : (i32) -> ()", "does not have the type (i32) -> ()"),
 ]

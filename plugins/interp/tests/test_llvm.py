@@ -39,6 +39,10 @@ def test_globals_function_pointers_and_printf():
     [
         ("%q = llvm.getelementptr %p[2] : (!llvm.ptr) -> !llvm.ptr, i32", "out of bounds"),
         ("llvm.call @free(%p) : (!llvm.ptr) -> ()\n%q = llvm.freeze %p : !llvm.ptr", "after it was freed"),
+        (
+            "%top = llvm.intr.stacksave : !llvm.ptr\n%q = llvm.alloca %n x i32 : (i64) -> !llvm.ptr\nllvm.intr.stackrestore %top : !llvm.ptr",
+            "after its scope ended",
+        ),
         ("%q = llvm.mlir.zero : !llvm.ptr", "null pointer"),
         ("%q = llvm.freeze %p : !llvm.ptr", "uninitialised"),
     ],

@@ -95,3 +95,31 @@ func.func @wrapped(%m: memref<?xf32>, %x: i32) -> memref<?xf32> attributes {llvm
   cf.assert %true, "never"
   return %m : memref<?xf32>
 }
+
+// CHECK-LABEL: llvm.func @promises
+// CHECK: llvm.intr.assume {{.*}}["separate_storage"(
+// CHECK: llvm.intr.assume {{.*}}["align"(
+func.func @promises(%a: memref<f32>, %b: memref<f32>) {
+  %0:2 = memref.distinct_objects %a, %b : memref<f32>, memref<f32>
+  %1 = memref.assume_alignment %0#0, 64 : memref<f32>
+  return
+}
+
+// Casts that keep the rows leave no op.
+// CHECK-LABEL: llvm.func @same_rows
+// CHECK-NEXT: %[[ROW:.*]] = llvm.load %{{.*}} -> vector<4xf32>
+// CHECK-NEXT: llvm.return %[[ROW]]
+func.func @same_rows(%m: memref<1x4xf32>) -> vector<4xf32> {
+  %0 = vector.type_cast %m : memref<1x4xf32> to memref<vector<1x4xf32>>
+  %1 = memref.load %0[] : memref<vector<1x4xf32>>
+  %2 = vector.shape_cast %1 : vector<1x4xf32> to vector<4xf32>
+  return %2 : vector<4xf32>
+}
+
+// CHECK-LABEL: llvm.func @poison_position
+// CHECK-NEXT: %[[POISON:.*]] = llvm.mlir.poison : f32
+// CHECK-NEXT: llvm.return %[[POISON]]
+func.func @poison_position(%v: vector<4xf32>) -> f32 {
+  %0 = vector.extract %v[-1] : f32 from vector<4xf32>
+  return %0 : f32
+}

@@ -23,6 +23,8 @@ llvm.mlir.alias private @"other name" : i32 {
 llvm.mlir.global_ctors ctors = [@start], priorities = [0 : i32], data = [#llvm.zero]
 llvm.mlir.global_dtors dtors = [@start], priorities = [7 : i32], data = [#llvm.zero]
 
+llvm.mlir.global internal @anything(#llvm.undef) : i32
+llvm.func @bounded(i32 {llvm.range = #llvm.constant_range<i32, 0, 8>}, !llvm.ptr<3> {llvm.workgroup_attribution = #llvm.mlir.workgroup_attribution<4 : i64, f32>})
 llvm.func @printf(!llvm.ptr, ...) -> i32
 llvm.func internal @start() attributes {no_inline, passthrough = ["cold", ["key", "value"]], target_features = #llvm.target_features<["+avx"]>} {
   llvm.return

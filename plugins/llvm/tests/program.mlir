@@ -133,6 +133,11 @@ func.func private @numbers() {
   %odd = arith.constant 9007199254740993 : i64
   %sign = math.fpowi %minus_one, %odd : f32, i64
   vector.print %sign : f32
+  // CHECK-NEXT: 0.25
+  %sixteen = arith.constant 16.0 : f16
+  %quarter = math.rsqrt %sixteen : f16
+  %single = arith.extf %quarter : f16 to f32
+  vector.print %single : f32
   // CHECK-NEXT: 1e-20
   %tiny = arith.constant 1.0e-20 : f64
   %small = math.expm1 %tiny : f64

@@ -33,6 +33,7 @@ def test_every_op_keeps_its_qualifiers():
         '@"other name" = private alias i32, ptr @table',
         "{ i32 7, ptr @start, ptr null }",
         'cold noinline "key"="value" "target-features"="+avx"',
+        "@bounded(i32 range(i32 0, 8), ptr addrspace(3))",
         "define zeroext i1 @arithmetic",
         "add nuw nsw i64", "sdiv exact", "or disjoint", "trunc nsw", "uitofp nneg", "fmul nnan contract",
         "define fastcc void @memory(ptr noalias align 8",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,17 +12,25 @@ from tierce.diagnostics import Error
 from tierce_interp.values import Array, Shape, spell_shape, strided_view
 
 
+class _Size(NamedTuple):
+    size: int
+    axis: int
+    operand: int
+
+    def __str__(self) -> str:
+        return f"{self.size} in dimension {self.axis} of operand {self.operand}"
+
+
 def loop_ranges(maps: Sequence[ir.AffineMap], shapes: Sequence[Shape]) -> Shape:
     """How far each loop runs, which is the size of any dimension that it alone indexes."""
-    found: dict[int, tuple[int, int, int]] = {}
+    found: dict[int, _Size] = {}
     for number, (map, shape) in enumerate(zip(maps, shapes)):
         for axis, (expr, size) in enumerate(zip(map.results, shape)):
             if isinstance(expr, ir.AffineDim):
-                first = found.setdefault(expr.position, (size, axis, number))
-                if first[0] != size:
-                    other = "{} in dimension {} of operand {}".format(*first)
-                    raise Error(f"has mismatched sizes: {other}, but {size} in dimension {axis} of operand {number}")
-    ranges = tuple(found[loop][0] for loop in range(maps[0].dims))
+                first = found.setdefault(expr.position, here := _Size(size, axis, number))
+                if first.size != size:
+                    raise Error(f"has mismatched sizes: {first}, but {here}")
+    ranges = tuple(found[loop].size for loop in range(maps[0].dims))
     if 0 not in ranges:
         for number, (map, shape) in enumerate(zip(maps, shapes)):
             _check_reach(number, map, shape, ranges)

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
+from tierce import ir
+from tierce.diagnostics import Error
+from tierce_interp.elementwise.integers import integers
 from tierce_interp.evaluation import Frame
 from tierce_interp.library.libc import allocate, free
 from tierce_interp.library.registry import provide_c, provides
@@ -11,18 +14,27 @@ from tierce_interp.memory import MemRef
 
 
 def _seed(frame: Frame, seed: int) -> int:
-    frame.program.state[_seed, address := allocate(frame, 1, 1)] = np.random.RandomState(seed & 0xFFFFFFFF)
+    address = allocate(frame, 1, 1)
+    frame.program.state[_seed, address] = np.random.RandomState(seed & 0xFFFFFFFF)
     return address
 
 
+def _generator(frame: Frame, address: int) -> np.random.RandomState:
+    frame.program.addresses.bytes(address, 1)  # a fault once it has been freed
+    found: np.random.RandomState | None = frame.program.state.get((_seed, address))
+    if found is None:
+        raise Error("is given a pointer that @rtsrand did not return")
+    return found
+
+
 def _draw(frame: Frame, generator: int, most: int) -> int:
-    frame.program.addresses.bytes(generator, 1)
-    return int(frame.program.state[_seed, generator].randint(0, most + 1 or 1 << 63, dtype="u8"))
+    words = integers(ir.i64)
+    drawn: int = words.wrap(int(_generator(frame, generator).randint(0, words.unsigned(most) + 1, dtype="u8")))
+    return drawn
 
 
 def _shuffle(frame: Frame, memref: MemRef, generator: int) -> None:
-    frame.program.addresses.bytes(generator, 1)
-    memref.write(frame.program.state[_seed, generator].permutation(memref.sizes[0]))
+    memref.write(_generator(frame, generator).permutation(memref.sizes[0]))
 
 
 provide_c("rtsrand", "i64", "ptr", _seed)

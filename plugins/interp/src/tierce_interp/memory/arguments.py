@@ -16,11 +16,10 @@ from tierce_interp.values import Array
 def _in_place(array: Array, type: ir.Type, allocation: Allocation) -> MemRef | None:
     """The caller's own memory as a memref, if its strides are such as the type admits."""
     lanes, sizes = values.lanes_of(type), values.shape_of(array, type)
+    steps_by_elements = all(stride > 0 and stride % array.itemsize == 0 for stride in array.strides)
     if array.flags.c_contiguous:
         flat, strides = array.reshape(-1, *lanes), ir.row_major_strides(sizes)
-    elif (
-        isinstance(type, ir.MemRefType) and not lanes and all(s > 0 and s % array.itemsize == 0 for s in array.strides)
-    ):
+    elif isinstance(type, ir.MemRefType) and not lanes and steps_by_elements:
         strides = tuple(stride // array.itemsize for stride in array.strides)
         flat = values.strided_view(array, (len(extent(0, sizes, strides)),), (array.itemsize,))
     else:

@@ -49,12 +49,8 @@ def _run(op: linalg.Structured, frame: Frame, batched: bool, factors: Sequence[i
     output_maps = maps[len(inputs) :]
     # Points that differ in a loop which directly indexes every output write different elements.
     free = [i for i in range(len(ranges)) if all(ir.AffineDim(i) in map.results for map in output_maps)]
-    if not (
-        batched
-        and math.prod(ranges[loop] for loop in free) >= (1 if factors else FEWEST_IN_SECTION)
-        and all(map(iteration.is_linear, output_maps))
-        and _independent(op, frame)
-    ):
+    pays = bool(factors) or math.prod(ranges[loop] for loop in free) >= FEWEST_IN_SECTION
+    if not (batched and pays and all(map(iteration.is_linear, output_maps)) and _independent(op, frame)):
         yield from _by_points(op, frame, ranges, inputs, outputs)
     else:
         sources = [_spread(source, map, ranges) for source, map in zip(inputs, maps)]
@@ -68,6 +64,7 @@ def _run(op: linalg.Structured, frame: Frame, batched: bool, factors: Sequence[i
 
 def _by_points(op: linalg.Structured, frame: Frame, ranges: Shape, inputs: list[Any], outputs: list[Cells]) -> Running:
     maps, body = op.indexing_maps, op.body
+    types = [argument.type for argument in body.block.arguments]
     for point in product(*map(range, ranges)):
         frame[op] = point
         indices = [tuple(each.evaluate(point)) for each in maps]
@@ -75,9 +72,7 @@ def _by_points(op: linalg.Structured, frame: Frame, ranges: Shape, inputs: list[
             values.move(np.copy, held.get(index)) if isinstance(held, Cells) else values.take(held, index)
             for held, index in zip(inputs + outputs, indices)
         ]
-        results = yield from frame.run(
-            body, [values.as_type(x, a.type) for x, a in zip(elements, body.block.arguments)]
-        )
+        results = yield from frame.run(body, list(map(values.as_type, elements, types)))
         for cells, index, result in zip(outputs, indices[len(inputs) :], results):
             cells.put(index, result)
     return []

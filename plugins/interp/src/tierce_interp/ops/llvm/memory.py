@@ -70,20 +70,24 @@ def _symbol_address(op: llvm.AddressOf) -> Step:
 @prepares("llvm.getelementptr")
 def _element_address(op: llvm.GEP) -> Step:
     type: Any = llvm.ArrayType(0, op.elem_type)
-    constant, scaled = 0, []
+    constant, scales = 0, []
     for index in op.indices:
         if isinstance(type, llvm.StructType):
             assert isinstance(index, int)
             offset, type = layout.members(type)[index]
             constant += offset
-        elif isinstance(index, int):
-            constant += index * llvm.size_of(type := type.element)
+            continue
+        type = type.element
+        if isinstance(index, int):
+            constant += index * llvm.size_of(type)
         else:
-            scaled.append((index, integers(ir.element_type(index.type)).signed, llvm.size_of(type := type.element)))
-    operands = [op.base, *(index for index, _, _ in scaled)]
+            scales.append(llvm.size_of(type))
+    operands = op.operands
+    readers = [integers(ir.element_type(index.type)).signed for index in op.dynamic_indices]
 
     def kernel(base: Any, *indices: Any) -> Any:
-        return _ADDRESSES.wrap(base + constant + sum(read(i) * size for i, (_, read, size) in zip(indices, scaled)))
+        offset = sum(read(index) * scale for index, read, scale in zip(indices, readers, scales))
+        return _ADDRESSES.wrap(base + constant + offset)
 
     def step(frame: Frame) -> Any:
         given = frame.all(operands)

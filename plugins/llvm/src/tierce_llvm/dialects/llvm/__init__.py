@@ -45,7 +45,6 @@ from tierce_llvm.dialects.llvm.arithmetic import (
 from tierce_llvm.dialects.llvm.attributes import (
     ConstantRange,
     FastMath,
-    Linkage,
     Overflow,
     TargetFeatures,
     UndefAttr,
@@ -75,9 +74,6 @@ from tierce_llvm.dialects.llvm.memory import GEP, Alloca, AtomicCmpXchg, AtomicR
 from tierce_llvm.dialects.llvm.records import (
     NO_MEMORY_EFFECTS,
     LoopAnnotation,
-    LoopInterleave,
-    LoopUnroll,
-    LoopVectorize,
     MemoryEffects,
     Record,
 )
@@ -104,11 +100,10 @@ __all__ = [
     "ExtractElement", "ExtractValue", "FAdd", "FCmp", "FDiv", "FMul", "FNeg", "FPExt", "FPToSI", "FPToUI", "FPTrunc",
     "FRem", "FSub", "FastMath", "Fence", "FloatBinary", "Freeze", "Func", "FuncType", "Global", "GlobalCtors",
     "GlobalDtors", "GlobalFunctions", "ICmp", "InlineAsm", "InsertElement", "InsertValue", "IntToPtr", "IntegerBinary",
-    "Intrinsic", "KeywordConstant", "LShr", "Linkage", "Load", "LoopAnnotation", "LoopInterleave", "LoopUnroll",
-    "LoopVectorize", "MaskedRead", "MaskedWrite", "MemoryEffects", "Mul", "Or", "Overflow", "PointerType", "Poison",
-    "PtrToInt", "Record", "Return", "SDiv", "SExt", "SIToFP", "SRem", "Select", "Shl", "ShuffleVector", "Store",
-    "StructType", "Sub", "Switch", "TargetFeatures", "TokenType", "Trunc", "UDiv", "UIToFP", "URem", "Undef",
-    "UndefAttr", "Unreachable", "Variable", "VoidType", "XOr", "ZExt", "Zero", "ZeroAttr", "alignment_of", "as_dense",
-    "bits_of", "check_signature", "dialect", "field_offsets", "fitted", "flatten", "is_compatible", "member_types",
-    "misfit", "ptr", "size_of", "string_bytes", "string_type", "void",
+    "Intrinsic", "KeywordConstant", "LShr", "Load", "LoopAnnotation", "MaskedRead", "MaskedWrite", "MemoryEffects",
+    "Mul", "Or", "Overflow", "PointerType", "Poison", "PtrToInt", "Record", "Return", "SDiv", "SExt", "SIToFP", "SRem",
+    "Select", "Shl", "ShuffleVector", "Store", "StructType", "Sub", "Switch", "TargetFeatures", "TokenType", "Trunc",
+    "UDiv", "UIToFP", "URem", "Undef", "UndefAttr", "Unreachable", "Variable", "VoidType", "XOr", "ZExt", "Zero",
+    "ZeroAttr", "alignment_of", "as_dense", "bits_of", "check_signature", "dialect", "field_offsets", "fitted",
+    "flatten", "is_compatible", "member_types", "misfit", "ptr", "size_of", "string_bytes", "string_type", "void",
 ]  # fmt: skip

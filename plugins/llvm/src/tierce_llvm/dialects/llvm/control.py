@@ -24,6 +24,7 @@ from tierce.dialect import (
 from tierce.interfaces import Jump, SuccessorOperands
 from tierce.ir import Block, DenseElementsAttr, IntegerAttr, Operation, Value, VectorType, i1
 from tierce_llvm.dialects.llvm.base import dialect
+from tierce_llvm.dialects.llvm.functions import Func
 from tierce_llvm.dialects.llvm.records import LoopAnnotation
 from tierce_llvm.dialects.llvm.types import AnyValue
 
@@ -151,8 +152,8 @@ class Return(Operation):
 
     def verify(self) -> None:
         holder = self.parent_op
-        if holder is not None and holder.name == "llvm.func":
-            wanted = holder.function_type.results  # type: ignore[attr-defined]
+        if isinstance(holder, Func):
+            wanted = holder.type.results
             if tuple(value.type for value in self.operands) != wanted:
                 raise self.error(f"must return {wanted[0] if wanted else 'nothing'}, as its function's type says")
 

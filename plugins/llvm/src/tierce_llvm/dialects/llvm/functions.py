@@ -68,17 +68,17 @@ class Func(FunctionLike):
         *,
         linkage: str = "external",
         declaration: bool = False,
-        variadic: bool = False,
     ) -> Self:
         """Unless it is a declaration, it has an empty entry block."""
-        op = cls(sym_name=name, function_type=FuncType(result, tuple(inputs), variadic), linkage=linkage)
+        op = cls(sym_name=name, function_type=FuncType(result, tuple(inputs)), linkage=linkage)
         if not declaration:
             op.add_entry_block()
         return op
 
     @property
     def type(self) -> FuncType:
-        found: FuncType = self.attributes["function_type"].value  # type: ignore[attr-defined]
+        found: Type = self.function_type
+        assert isinstance(found, FuncType)
         return found
 
     @property
