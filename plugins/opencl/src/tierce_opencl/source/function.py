@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from tierce import Error, ir
 from tierce.rewrite import constant_int
 from tierce_gpu_spirv.dialects import spirv
-from tierce_interp.evaluation import located
 from tierce_opencl.source.expressions import expression, form_of
 from tierce_opencl.source.spelling import address_space, signed_name, type_name
 
@@ -123,9 +122,8 @@ class Function:
                 elif not self._is_fused(op):
                     texts = [self._term(value) for value in op.operands]
                     self.define(op.result, expression(op, form, texts, self.unit.halves, self.unit.has_doubles))
-            except Error:
-                with located(op):  # entered only now, as every op comes this way
-                    raise
+            except Error as error:
+                raise (error if error.location else op.error(error.message)) from None
 
     def _is_fused(self, op: ir.Operation | ir.Block) -> bool:
         """Whether a product is printed inside the sum that uses it, as C contracts only within an expression."""

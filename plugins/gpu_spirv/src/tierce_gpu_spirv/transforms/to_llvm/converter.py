@@ -11,7 +11,6 @@ from tierce.ir.symbols import symbols_of
 from tierce.rewrite import Builder
 from tierce_gpu.grid.primitives import Primitives
 from tierce_gpu_spirv.dialects import spirv
-from tierce_interp.evaluation import located
 from tierce_llvm.dialects import llvm
 
 Rule = Callable[..., Any]
@@ -51,9 +50,8 @@ class Converter(Primitives):
             if (convert := RULES.get(op.name.removeprefix("spirv."))) is None:
                 raise Error("cannot be lowered to LLVM")
             found = convert(self, op, *self.all_of(op.operands))
-        except Error:
-            with located(op):  # entered only now, as every op comes this way
-                raise
+        except Error as error:
+            raise error if error.location else op.error(error.message) from None
         if len(op.results) == 1 and found:
             self.lowered[op.result] = found
 

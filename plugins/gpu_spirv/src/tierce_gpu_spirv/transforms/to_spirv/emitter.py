@@ -17,7 +17,6 @@ from tierce.rewrite import Builder, constant_int
 from tierce_gpu.dialects import gpu
 from tierce_gpu_spirv.dialects import spirv
 from tierce_gpu_spirv.dialects.spirv.types import Float, component, length
-from tierce_interp.evaluation import located
 
 Pieces = list[ir.Value]
 Number = ir.Value | int
@@ -94,9 +93,8 @@ class Emitter:
             self.b.location = op.location or self.b.location
             try:
                 found = lower(op, self)
-            except Error:
-                with located(op):  # entered only now, as every op comes this way
-                    raise
+            except Error as error:
+                raise error if error.location else op.error(error.message) from None
             if found is not None:
                 self.lowered.update(zip(op.results, found if type(found) is tuple else (found,), strict=True))
 

@@ -16,7 +16,6 @@ from tierce_gpu_spirv.transforms.to_spirv.emitter import Emitter
 from tierce_gpu_spirv.transforms.to_spirv.regions import emit_region
 from tierce_gpu_spirv.transforms.to_spirv.simplify import simplify
 from tierce_gpu_spirv.transforms.to_spirv.workgroups import LaunchSizes, launch_sizes, workgroup_sizes
-from tierce_interp.evaluation import located
 from tierce_std.dialects import memref
 
 
@@ -46,8 +45,10 @@ def convert_module(
             e.held_as_integers.add(op.result.type)
     for function in _reached_functions(copy):
         e.workgroup_size = _workgroup_size(function, target, sizes or {}) if gpu.KERNEL in function.attributes else None
-        with located(function):
+        try:
             _convert_function(e, function, function.sym_name in bare)
+        except Error as error:
+            raise error if error.location else function.error(error.message) from None
     _refuse_recursion(module)
     _erase_unused(module, kept={piece for op in copy.walk(gpu.AxisQuery) for piece in e.lowered.get(op.result, ())})
     return module
