@@ -107,11 +107,11 @@ def test_constant_exponents(exponent):
     assert_accurate(compute(body, x), np.power, x, np.full_like(x, exponent))
 
 
-@pytest.mark.parametrize("type", ["f32", "f64"])
-def test_integer_exponents(type):
+@pytest.mark.parametrize(("type", "options"), [("f32", ""), ("f64", ""), ("f64", "all-doubles")])
+def test_integer_exponents(type, options):
     x = sweep(type) * 1  # makes signalling NaNs quiet, whose power 0 the C library takes for an error
     n = np.resize(np.array([*range(-40, 41), 1000, 2**31 - 1, -(2**31)], np.int32), x.size)
-    assert_accurate(compute("%r = math.fpowi %x0, %x1 : T0, T1", x, n), np.power, x, n)
+    assert_accurate(compute("%r = math.fpowi %x0, %x1 : T0, T1", x, n, options=options), np.power, x, n)
 
 
 def test_exact_powers_are_exact():

@@ -51,6 +51,14 @@ CASES = {
         4, 5, "spans the elements 0 to 4 of a buffer of 4",
     ),
     "view": ("%0 = memref.alloca() : memref<16xi8>\n %1 = memref.view %0[%i][] : memref<16xi8> to memref<2xf32>", 8, 12, "needs 8 bytes from byte 12"),
+    "dma": (
+        """%0 = memref.alloca() : memref<1xi32>
+           memref.dma_start %m[%i], %g[%c0, %c0], %c1, %0[%c0] : memref<?xf32>, memref<?x?xf32>, memref<1xi32>""", 5, 6, "op index 6 is out",
+    ),
+    "affine dma": (
+        """%0 = memref.alloca() : memref<1xi32>
+           affine.dma_start %m[%i + 1], %g[0, 0], %0[0], %c1 : memref<?xf32>, memref<?x?xf32>, memref<1xi32>""", 4, 5, "op index 6 is out",
+    ),
     "division": ("%0 = arith.divui %c6, %i : index", -1, 0, "'arith.divui' op divides by zero"),
     "overflow": ("%n = index.constant -1\n %0 = index.divs %i, %n", MIN + 1, MIN, f"divides {MIN} by -1"),
     "affine division": ("%0 = affine.apply affine_map<(d)[s] -> (d mod s)>(%c6)[%i]", 4, 0, "divides by 0"),

@@ -73,3 +73,15 @@ func.func @constants_merge_on_the_right(%n: index) -> (i1, index) {
   %5 = index.mul %4, %c5
   return %3, %5 : i1, index
 }
+
+// Only a cast to a type with room for every exponent is known to lose nothing.
+// CHECK-LABEL: @float_round_trips
+// CHECK: %[[BACK:.*]] = arith.truncf %{{.*}} : bf16 to f8E8M0FNU
+// CHECK: return %arg0, %[[BACK]]
+func.func @float_round_trips(%x: f16, %scale: f8E8M0FNU) -> (f16, f8E8M0FNU) {
+  %0 = arith.extf %x : f16 to f32
+  %1 = arith.truncf %0 : f32 to f16
+  %2 = arith.extf %scale : f8E8M0FNU to bf16
+  %3 = arith.truncf %2 : bf16 to f8E8M0FNU
+  return %1, %3 : f16, f8E8M0FNU
+}

@@ -20,6 +20,8 @@ func.func @all_proven(%m: memref<?xf32>, %ring: memref<16xf32>, %x: f32, %any: i
       %mean = arith.divsi %any, %size : index
     }
   }
+  %digits:2 = affine.delinearize_index %any into (16) : index, index
+  memref.store %x, %ring[%digits#1] : memref<16xf32>
   %slot = arith.remui %any, %c16 : index
   memref.store %x, %ring[%slot] : memref<16xf32>
   %inside = arith.cmpi ult, %any, %n : index

@@ -41,3 +41,11 @@ func.func @grow(%m: memref<4xf32>, %n: index, %shape: memref<2xindex>) -> memref
   %pairs = memref.reshape %more(%shape) : (memref<?xf32>, memref<2xindex>) -> memref<?x2xf32>
   return %pairs : memref<?x2xf32>
 }
+
+// META-LABEL: @address
+// META-NEXT: memref.extract_aligned_pointer_as_index %arg0
+func.func @address(%m: memref<8xf32>) -> index {
+  %part = memref.subview %m[2][2][1] : memref<8xf32> to memref<2xf32, strided<[1], offset: 2>>
+  %0 = memref.extract_aligned_pointer_as_index %part : memref<2xf32, strided<[1], offset: 2>> -> index
+  return %0 : index
+}

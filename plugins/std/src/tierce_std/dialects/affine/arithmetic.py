@@ -5,14 +5,13 @@ from __future__ import annotations
 import operator
 from collections.abc import Sequence
 from itertools import accumulate
-from typing import Self
 
 from tierce import ir
 from tierce.dialect import I64Array, Pure, attribute, flag, operand, result, template, variadic_operand, variadic_result
 from tierce.ir.affine import as_expr
 from tierce_std.dialects.affine.base import Applied, dialect, verify_input_count
 from tierce_std.dialects.affine.validity import KeepsDims, Validity
-from tierce_std.dialects.mixed import Size, index_list, merge, split
+from tierce_std.dialects.mixed import Size, index_list, merge
 
 
 @template(traits=[Pure], format="custom<Applied>($map, $map_operands) attr-dict", directives=[Applied])
@@ -99,10 +98,6 @@ class DelinearizeIndex(MixedRadix):
     linear_index, dynamic_basis = operand(ir.index), variadic_operand(ir.index)
     static_basis, multi_index = attribute(I64Array), variadic_result(ir.index)
 
-    @classmethod
-    def build(cls, linear_index: ir.Value, basis: Sequence[Size], *, has_outer_bound: bool = True) -> Self:
-        return cls(linear_index, *split(basis), [ir.index] * (len(basis) + (not has_outer_bound)))
-
     def verify(self) -> None:
         super().verify()
         if any(ir.DYNAMIC < radix <= 0 for radix in self.static_basis):
@@ -115,7 +110,3 @@ class LinearizeIndex(MixedRadix):
 
     multi_index, dynamic_basis = variadic_operand(ir.index), variadic_operand(ir.index)
     static_basis, disjoint, linear_index = attribute(I64Array), flag(), result(ir.index)
-
-    @classmethod
-    def build(cls, multi_index: Sequence[ir.Value], basis: Sequence[Size], *, disjoint: bool = False) -> Self:
-        return cls(multi_index, *split(basis), disjoint)

@@ -70,11 +70,6 @@ class IndexSwitch(ir.Operation):
     arg, cases, outputs = operand(ir.index), attribute(I64Array), variadic_result()
     default_region, case_regions = region(), variadic_region()
 
-    @classmethod
-    def build(cls, arg: ir.Value, cases: Sequence[int], result_types: Sequence[ir.Type] = ()) -> Self:
-        """The blocks have no terminators yet."""
-        return cls(arg, cases, result_types, new_region(), [new_region() for _ in cases])
-
     def verify(self) -> None:
         cases = self.cases
         if len(cases) != len(self.case_regions):
