@@ -79,3 +79,11 @@ module attributes {spv.target_env = #spv.target_env<#spv.vce<v1.0, [Shader], []>
     }
   }
 }
+
+// -----
+
+// CHECK: gpu.module @ended
+// CHECK-NEXT: }
+gpu.module @ended {
+  gpu.module_end
+}

@@ -96,3 +96,12 @@ func.func @recent(%t: tensor<2x2xf32>, %b: tensor<1x2x2xf32>, %i: i32) {
   }
   return
 }
+
+// -----
+
+// CHECK-LABEL: func.func @unsigned
+// CHECK: linalg.matmul {cast = #linalg.type_fn<cast_unsigned>}
+func.func @unsigned(%a: memref<2x2xi8>, %c: memref<2x2xi32>) {
+  linalg.matmul_unsigned ins(%a, %a : memref<2x2xi8>, memref<2x2xi8>) outs(%c : memref<2x2xi32>)
+  return
+}

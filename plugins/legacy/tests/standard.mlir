@@ -155,3 +155,40 @@ func.func @threads(%t: tensor<4xf32>, %n: index, %s: tensor<1xf32>) -> tensor<4x
   }
   return %0 : tensor<4xf32>
 }
+
+// -----
+
+// CHECK-LABEL: func.func @elements
+// CHECK: tensor.from_elements %arg0, %arg0 : tensor<2xf32>
+func @elements(%f: f32) {
+  %0 = tensor_from_elements(%f, %f) : tensor<2xf32>
+  return
+}
+
+// -----
+
+// CHECK-LABEL: func.func @cases
+// CHECK: 3: ^bb1(%arg0 : i32)
+// CHECK-NEXT: 5: ^bb2(%arg0, %arg0 : i32, i32)
+func @cases(%n: i32) {
+  "std.switch"(%n, %n, %n, %n)[^default, ^one, ^two] {
+    case_operand_offsets = dense<[0, 1]> : vector<2xi32>, case_values = dense<[3, 5]> : vector<2xi32>,
+    operand_segment_sizes = dense<[1, 0, 3]> : vector<3xi32>} : (i32, i32, i32, i32) -> ()
+^one(%a: i32):
+  return
+^two(%b: i32, %c: i32):
+  return
+^default:
+  return
+}
+
+// -----
+
+// CHECK-LABEL: func.func @buffers
+// CHECK: = memref.assume_alignment %arg0, 16
+// CHECK: bufferization.alloc_tensor(%arg1) : tensor<?xf32>
+func.func @buffers(%m: memref<4xf32>, %n: index) {
+  "memref.assume_alignment"(%m) {alignment = 16 : i32} : (memref<4xf32>) -> ()
+  %0 = "bufferization.alloc_tensor"(%n) {operand_segment_sizes = array<i32: 1, 0>} : (index) -> tensor<?xf32>
+  return
+}

@@ -7,3 +7,15 @@ func.func @argument_stays_a_tensor(%t: tensor<4xf32>, %i: index) -> f32 {
   %x = tensor.extract %t[%i] : tensor<4xf32>
   return %x : f32
 }
+
+// ANY-LABEL: @indirect_call
+// ANY: call_indirect %arg0(%{{.*}}) : (tensor<4xf32>) -> tensor<*xf32>
+// ANY: memref.rank
+// ANY-NOT: dealloc_tensor
+// ANY: return
+func.func @indirect_call(%f: (tensor<4xf32>) -> tensor<*xf32>, %t: tensor<4xf32>) -> index {
+  %result = func.call_indirect %f(%t) : (tensor<4xf32>) -> tensor<*xf32>
+  %rank = tensor.rank %result : tensor<*xf32>
+  bufferization.dealloc_tensor %result : tensor<*xf32>
+  return %rank : index
+}

@@ -93,3 +93,47 @@ func.func @idle(%t: tensor<8xf32>, %i: index, %x: f32) -> tensor<8xf32> {
   } : tensor<8xf32> to tensor<8xf32>
   return %padded : tensor<8xf32>
 }
+
+// CHECK-LABEL: @known_without_running
+// CHECK-DAG: %[[RANK:.*]] = arith.constant 1 : index
+// CHECK-DAG: %[[PAIR:.*]] = arith.constant dense<[3, 4]> : tensor<2xi8>
+// CHECK: return %[[RANK]], %arg0, %[[PAIR]]
+func.func @known_without_running(%n: index) -> (index, index, tensor<2xi8>) {
+  %zero = arith.constant 0 : index
+  %three = arith.constant 3 : i8
+  %four = arith.constant 4 : i8
+  %new = bufferization.alloc_tensor(%n) : tensor<?xf32>
+  %rank = tensor.rank %new : tensor<?xf32>
+  %size = tensor.dim %new, %zero : tensor<?xf32>
+  %pair = tensor.from_elements %three, %four : tensor<2xi8>
+  return %rank, %size, %pair : index, index, tensor<2xi8>
+}
+
+// CHECK-LABEL: @two_bitcasts
+// CHECK-NEXT: tensor.bitcast %arg0 : tensor<4xf32> to tensor<4xui32>
+// CHECK-NEXT: return
+func.func @two_bitcasts(%t: tensor<4xf32>) -> tensor<4xui32> {
+  %0 = tensor.bitcast %t : tensor<4xf32> to tensor<4xi32>
+  %1 = tensor.bitcast %0 : tensor<4xi32> to tensor<4xui32>
+  return %1 : tensor<4xui32>
+}
+
+// CHECK-LABEL: @dynamic_slice_of_splat
+// CHECK: tensor.splat %{{.*}}[%arg0] : tensor<?xi8>
+func.func @dynamic_slice_of_splat(%n: index) -> tensor<?xi8> {
+  %fives = arith.constant dense<5> : tensor<9xi8>
+  %some = tensor.extract_slice %fives[1] [%n] [1] : tensor<9xi8> to tensor<?xi8>
+  return %some : tensor<?xi8>
+}
+
+// CHECK-LABEL: @one_thread
+// CHECK-NEXT: %[[NEW:.*]] = tensor.insert_slice %arg1 into %arg0[0] [1] [1]
+// CHECK-NEXT: return %[[NEW]]
+func.func @one_thread(%t: tensor<4xf32>, %one: tensor<1xf32>) -> tensor<4xf32> {
+  %0 = scf.forall (%i) in (1) shared_outs(%out = %t) -> tensor<4xf32> {
+    scf.forall.in_parallel {
+      tensor.parallel_insert_slice %one into %out[%i] [1] [1] : tensor<1xf32> into tensor<4xf32>
+    }
+  }
+  return %0 : tensor<4xf32>
+}

@@ -2,6 +2,7 @@
 // RUN: tierce opt %s --lower-vector | mlir-opt
 // RUN: tierce opt %s --convert-vector-to-scf | FileCheck %s --check-prefix=SCF
 // RUN: tierce opt %s --lower-vector=unroll-elementwise=true | FileCheck %s --check-prefix=ROWS
+// RUN: tierce opt %s --test-vector-scan-lowering | FileCheck %s --check-prefix=SCAN
 
 // CHECK-LABEL: @matmul
 // CHECK-NOT: vector.shuffle
@@ -53,4 +54,23 @@ func.func @column(%v: vector<4xf32>) -> vector<4x8xf32> {
   %0 = vector.broadcast %v : vector<4xf32> to vector<8x4xf32>
   %1 = vector.transpose %0, [1, 0] : vector<8x4xf32> to vector<4x8xf32>
   return %1 : vector<4x8xf32>
+}
+
+// CHECK-LABEL: @masked_gather
+// CHECK-NEXT: %[[BOTH:.*]] = arith.andi %arg3, %arg4
+// CHECK-NEXT: vector.gather %arg0[%arg1] [%arg2], %[[BOTH]]
+func.func @masked_gather(%m: memref<?xi32>, %i: index, %at: vector<4xi32>, %own: vector<4xi1>, %outer: vector<4xi1>) -> vector<4xi32> {
+  %0 = vector.mask %outer {
+    vector.gather %m[%i][%at], %own, %at : memref<?xi32>, vector<4xi32>, vector<4xi1>, vector<4xi32> into vector<4xi32>
+  } : vector<4xi1> -> vector<4xi32>
+  return %0 : vector<4xi32>
+}
+
+// SCAN: vector.contract
+// SCAN-LABEL: @running_sum
+// SCAN-COUNT-2: arith.addf {{.*}} : vector<4xf32>
+// SCAN-NOT: vector.scan
+func.func @running_sum(%v: vector<3x4xf32>, %start: vector<4xf32>) -> vector<3x4xf32> {
+  %0:2 = vector.scan <add>, %v, %start {inclusive = true, reduction_dim = 0} : vector<3x4xf32>, vector<4xf32>
+  return %0#0 : vector<3x4xf32>
 }

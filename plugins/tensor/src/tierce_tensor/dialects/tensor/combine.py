@@ -1,4 +1,4 @@
-"""What a thread's insertion into a shared output becomes when an `scf.forall` runs in sequence."""
+"""What a thread's insertion into a shared output becomes when an `scf.forall` of one thread is inlined."""
 
 from tierce import ir
 from tierce.rewrite import Builder

@@ -135,12 +135,6 @@ class Generate(ir.Operation):
 
     dynamic_extents, result, body = variadic_operand(ir.index), result(RankedTensor), region()
 
-    @classmethod
-    def build(cls, sizes: Sequence[Size], element: ir.Type) -> Self:
-        """The caller ends the block with a `Yield`."""
-        dynamic, shape = split(sizes)
-        return cls(dynamic, ir.TensorType(shape, element), ir.Region(ir.Block([ir.index] * len(shape))))
-
     @property
     def sizes(self) -> list[Size]:
         return merge(self.result.type.shape, self.operands)

@@ -169,10 +169,6 @@ class InsertStridedSlice(ir.Operation):
     offsets, strides = attribute(_Integers), attribute(_Integers)
     result = result(_Ranked)
 
-    @classmethod
-    def build(cls, value: ir.Value, dest: ir.Value, offsets: Sequence[int]) -> Self:
-        return cls(value, dest, offsets, [1] * value.type.rank)
-
     def verify(self) -> None:
         part, whole = self.value.type, self.dest.type
         if len(self.offsets) != whole.rank:

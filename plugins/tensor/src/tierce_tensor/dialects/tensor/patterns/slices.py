@@ -17,6 +17,8 @@ from tierce_tensor.dialects.tensor.patterns.creation import uniform_like
 
 
 class Box(NamedTuple):
+    """The lists of a slice, in the order that its `build` takes them."""
+
     offsets: list[Size]
     sizes: list[Size]
     strides: list[Size]
