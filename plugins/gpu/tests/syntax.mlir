@@ -31,6 +31,9 @@ module attributes {gpu.container_module, test.mappings = [#gpu.block<x>, #gpu.la
       gpu.return
     }
   }
+  gpu.binary @one [#gpu.object<#nvvm.target, "bytes">]
+  gpu.binary @two <#gpu.select_object<1>> [#gpu.object<#nvvm.target, properties = {O = 3 : i32}, assembly = "text">,
+      #gpu.object<#rocdl.target, kernels = <[#gpu.kernel_metadata<"k", () -> ()>]>, bin = "\00\01">]
   func.func @host(%i: index, %n: i32, %v: vector<2xf32>, %stream: i64) {
     gpu.set_default_device %n
     %m = gpu.alloc host_shared (%i) : memref<?xf32>

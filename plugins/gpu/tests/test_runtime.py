@@ -200,6 +200,32 @@ def test_host_ops(backend, space):
     assert list(b) == [7, 7]
 
 
+@pytest.mark.parametrize("backend", ["cpu", "interp", DEVICE])
+def test_a_program_has_one_device(backend):
+    function = tierce.compile(main("%number: i32", "gpu.set_default_device %number"), backend)
+    function(0)
+    with pytest.raises(tierce.Error, match="one device"):
+        function(1)
+
+
+def test_idle_buffers_are_given_back_when_the_device_is_full(limit, monkeypatch):
+    limit()
+    held = []
+
+    def allocate(device, size):
+        if held:
+            raise tierce.Error("the device is full")
+        held.append(np.zeros(size, np.uint8))
+        return held[0]
+
+    monkeypatch.setattr(InterpretedDevice, "allocate", allocate)
+    monkeypatch.setattr(InterpretedDevice, "free", lambda device, buffer: held.clear())
+    function = tierce.compile(main("%a: memref<?xi32>, %n: index", launch(add("%a", "%a", "memref<?xi32>"))), DEVICE)
+    for count in 4, 40:
+        function(found := numbers(count), count)
+        assert list(found) == list(2 * numbers(count))
+
+
 def test_cpu_names_the_back_ends_that_run_kernels():
     with pytest.raises(tierce.Error, match=r"launches a kernel.*interp"):
         tierce.compile(main("%a: memref<8xi32>", launch(add("%a", "%a"), "%c8")))
