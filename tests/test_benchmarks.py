@@ -62,10 +62,12 @@ def test_tierce_computes_each_workloads_formula(name, dynamic):
     assert relative_error([result], problem.numpy_reference()) < TOLERANCE
 
 
-def test_the_onnx_graphs_compute_each_workloads_formula(onnxruntime):
-    for name in WORKLOADS:
-        problem = from_request(small(name))
-        assert relative_error(onnxruntime.evaluate(problem), problem.numpy_reference()) < TOLERANCE, name
+@pytest.mark.parametrize("peer", [name for name in ("onnxruntime", "torch", "jax") if PEERS[name].version])
+def test_each_installed_library_computes_each_workloads_formula(peer):
+    with closing(Worker(peer)) as worker:
+        for name in WORKLOADS:
+            problem = from_request(small(name))
+            assert relative_error(worker.evaluate(problem), problem.numpy_reference()) < TOLERANCE, name
 
 
 def test_a_wrong_result_is_a_failure(onnxruntime):

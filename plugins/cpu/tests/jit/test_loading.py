@@ -7,6 +7,7 @@ import sys
 import pytest
 
 import tierce
+from tierce_cpu.machine import describe
 from tierce_cpu.runtime import table
 
 
@@ -78,3 +79,22 @@ def test_a_global_too_large_to_lie_beside_the_code(initial):
     assert [function(2**31, 5), function(2**31, 6)] == [0, 5]
     with pytest.raises(tierce.Error, match=r"cannot allocate \d+ bytes for @g"):
         tierce.compile(text.replace("SIZE", str(2**58)))
+
+
+def test_a_large_global_whose_initializer_is_a_region():
+    function = tierce.compile("""!big = !llvm.array<3000000000 x i8>
+    llvm.mlir.global internal @g() : !big { %zero = llvm.mlir.zero : !big  llvm.return %zero : !big }
+    llvm.func @main(%i: i64) -> i8 {
+      %g = llvm.mlir.addressof @g : !llvm.ptr
+      %at = llvm.getelementptr %g[%i] : (!llvm.ptr, i64) -> !llvm.ptr, i8
+      %v = llvm.load %at : !llvm.ptr -> i8
+      llvm.return %v : i8
+    }""")
+    assert function(2_999_999_999) == 0
+
+
+def test_the_one_device_is_the_host():
+    host = describe().cpu
+    assert host in repr(tierce.compile("func.func @main() { return }", device=host))
+    with pytest.raises(tierce.Error, match=f"this back end has 0: {host}"):
+        tierce.compile("func.func @main() { return }", device=1)

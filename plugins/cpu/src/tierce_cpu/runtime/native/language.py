@@ -79,10 +79,6 @@ class Word:
 Operand = Word | int
 
 
-def word(value: Operand) -> Word:
-    return Word(raw(value))
-
-
 def select(condition: Word, if_true: Operand, if_false: Operand) -> Word:
     return Word(builder().select(condition.value, raw(if_true), raw(if_false)))
 
