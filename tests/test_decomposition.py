@@ -93,3 +93,10 @@ def test_kinds_choose_what_is_decomposed():
         assert kept in str(module)
     with pytest.raises(tierce.Error, match="did you mean 'softmax'"):
         tierce.run_pipeline(module, "linalg-decompose{kinds=sofmax}")
+
+
+def test_the_conversion_of_tensor_ops_takes_only_pads():
+    for case, name, is_kept in [("mirror", "tensor.pad", False), ("concat", "tensor.concat", True)]:
+        module = tierce.parse(CASES[case])
+        tierce.run_pipeline(module, "convert-tensor-to-linalg")
+        assert (name in str(module)) == is_kept

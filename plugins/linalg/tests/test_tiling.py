@@ -61,6 +61,14 @@ def test_only_accepted_producers_are_fused():
     assert loop.operands[-1] is fill.result and matmul.parent is None
 
 
+def test_a_producer_that_cannot_be_fused_says_why():
+    module, (fill, matmul, _) = parse(LAYER.format(m=8))
+    (loop,) = tile(matmul, [0, 0, 2], Rewriter()).loops
+    with pytest.raises(tierce.Error, match="each iteration of a reduction loop"):
+        fuse_into_containing_op(fill, loop, Rewriter())
+    tierce.verify(module)
+
+
 def test_a_producer_with_two_consumers_is_computed_once():
     module = tierce.parse(SOFTMAX)
     tierce.run_pipeline(module, "linalg-decompose")

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from tierce import ir
 from tierce.dialect import FunctionLike
-from tierce.effects import effects_of
+from tierce.effects import effects_of, is_dead
 from tierce.ir import AffineMap, Value
 from tierce.rewrite import Rewriter, apply_patterns, constant_of, pattern
 from tierce_linalg.dialects import linalg
@@ -89,6 +89,11 @@ def _plan(consumer: linalg.Generic, position: int, producer: linalg.Generic) -> 
     return _Merger(position, producer, loops, maps) if sized.issuperset(range(loops.dims)) else None
 
 
+def _has_other_users(value: Value, consumer: linalg.Generic) -> bool:
+    """A reshape that has just been moved away may linger, dead, and its erasure would not bring the consumer back."""
+    return any(user is not consumer and not is_dead(user) for user in value.users)
+
+
 def _mergeable(consumer: linalg.Generic, recompute: bool) -> _Merger | None:
     if not generics.on_tensors(consumer):
         return None
@@ -99,7 +104,7 @@ def _mergeable(consumer: linalg.Generic, recompute: bool) -> _Merger | None:
         if not generics.is_free(producer):
             maps = {map for operand, map in zip(consumer.operands, consumer.indexing_maps) if operand is value}
             once = len(maps) == 1 and maps.pop().is_permutation and producer.parent is consumer.parent
-            if len(value.users) > 1 or not (once or recompute) or effects_of(producer) != []:
+            if _has_other_users(value, consumer) or not (once or recompute) or effects_of(producer) != []:
                 continue
         if merger := _plan(consumer, position, producer):
             return merger
