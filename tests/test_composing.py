@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import tierce
-from tierce.lowering import lower_to
+from tierce.pipeline.lowering import lower_to
 from tierce.testing.commands import run_command
 from tierce.testing.upstream import absent, mlir_opt
 

@@ -10,7 +10,6 @@ import numpy as np
 import pytest
 
 import tierce
-from tierce import api
 
 ADD = """func.func @main(%x: tensor<?xf32>, %y: tensor<?xf32>) -> tensor<?xf32> {
   %sum = arith.addf %x, %y : tensor<?xf32>
@@ -31,7 +30,7 @@ def test_a_pickle_holds_the_program_and_constants_as_they_were(backend):
 
 def test_a_process_compiles_once_and_for_its_own_processor(monkeypatch):
     data, options = pickle.dumps(tierce.compile(ADD)), []
-    monkeypatch.setattr(api, "compile", lambda *given, **named: options.append(named["cpu"]) or np.add)
+    monkeypatch.setattr(tierce, "compile", lambda *given, **named: options.append(named["cpu"]) or np.add)
     copies = [pickle.loads(data) for _ in range(3)]
     assert options == []
     assert [copy(1, 2) for copy in copies] == [3, 3, 3]

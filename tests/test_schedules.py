@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import tierce
-from tierce.pass_manager import run_pipeline
+from tierce import run_pipeline
 
 PROGRAM = """
 func.func @main(%a: tensor<7x6xf32>, %b: tensor<6x8xf32>, %c: tensor<7x8xf32>) -> tensor<7x8xf32> {

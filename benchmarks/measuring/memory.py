@@ -9,7 +9,9 @@ from itertools import accumulate
 from typing import Any
 from unittest.mock import patch
 
-from tierce import api, ir
+import tierce
+from tierce import ir
+from tierce.backend import find_function
 from tierce_cpu.runtime import parts, table
 from tierce_cpu.schedule.costs import element_bytes
 
@@ -48,7 +50,7 @@ def peak_working_bytes(compile: Callable[[], Callable[[], Any]]) -> int:
 
 def largest_live_bytes(text: str, constants: Collection[int]) -> int:
     """With the ops of @main run one by one, as written. A view is the tensor that it views."""
-    block = api.find_function(api.parse(text), "main").body.block
+    block = find_function(tierce.parse(text), "main").body.block
     buffers = {value: value for value in block.arguments if value.index not in constants}
     spans: dict[ir.Value, list[int]] = {}
     for time, op in enumerate(block.ops):

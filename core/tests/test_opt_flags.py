@@ -7,7 +7,7 @@ import sys
 import pytest
 
 import tierce
-from tierce import plugins, reference
+from tierce import plugins
 from tierce.testing.commands import run_command
 
 PROGRAM = "toy.func @f(%x: i32) {\n  %0 = add %x, %x : i32\n  return\n}\n"
@@ -96,4 +96,4 @@ def test_the_reference_has_a_page_for_everything(tmp_path):
     assert cli("reference", tmp_path).status == 0
     for target in (links := re.findall(r"\]\((.*?)\)", (tmp_path / "README.md").read_text())):
         assert (tmp_path / target).read_text().startswith("# ")
-    assert len(links) == len(plugins.listing("dialects")) + len(reference.passes())
+    assert len(links) == len(plugins.listing("dialects")) + len(plugins.passes())

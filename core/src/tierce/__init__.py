@@ -6,11 +6,21 @@ from typing import TYPE_CHECKING
 from tierce.diagnostics import Error
 
 if TYPE_CHECKING:
-    from tierce.api import compile, parse
-    from tierce.pass_manager import run_pipeline
+    from tierce.backend.compilation import compile
+    from tierce.backend.translation import translate
+    from tierce.pipeline.lowering import lower_to
+    from tierce.pipeline.manager import run_pipeline
+    from tierce.text.files import parse
     from tierce.verifier import verify
 else:
-    _MODULES = {"compile": "api", "parse": "api", "run_pipeline": "pass_manager", "verify": "verifier"}
+    _MODULES = {
+        "compile": "backend.compilation",
+        "lower_to": "pipeline.lowering",
+        "parse": "text.files",
+        "run_pipeline": "pipeline.manager",
+        "translate": "backend.translation",
+        "verify": "verifier",
+    }
 
     def __getattr__(name):
         """Import a function's module when it is first wanted, so that `import tierce` costs next to nothing."""
@@ -23,4 +33,4 @@ else:
         return sorted({*globals(), *_MODULES})
 
 
-__all__ = ["Error", "compile", "parse", "run_pipeline", "verify"]
+__all__ = ["Error", "compile", "lower_to", "parse", "run_pipeline", "translate", "verify"]

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 import tierce
-from tierce import progress
+from tierce.backend import progress
 from tierce_cpu.backend import CPU
 
 NOTHING = "func.func @main() {\n  return\n}"

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from tierce import plugins
 from tierce.cli.interrupts import INTERRUPTED, watch_for_interrupts
 from tierce.diagnostics import Error
 
@@ -19,11 +20,8 @@ LOAD_PLUGIN = "--load-plugin"
 
 
 def application(wanted: str) -> typer.Typer:
-    """The commands. Of the plugins', all but the one that is wanted are there only to be listed."""
+    """The commands. Only the one that is wanted is imported; the others are there to be listed."""
     import typer
-
-    from tierce import plugins
-    from tierce.cli import completion, listings, new, opt, run, translate
 
     app = typer.Typer(
         help=f"MLIR in Python. Every command also takes {LOAD_PLUGIN} FILE.py.",
@@ -34,23 +32,26 @@ def application(wanted: str) -> typer.Typer:
     )
     for name, listed in plugins.listing("commands").items():
         app.command(name, short_help=f"{listed.entry.summary}.")(listed.load() if name == wanted else lambda: None)
-    app.command("opt", short_help=opt.SUMMARY)(lambda: None)
-    for command in (run.run, translate.translate, *listings.COMMANDS, new.new, completion.completion):
-        app.command()(command)
     return app
 
 
-def _gather_passes(command: str, words: list[str]) -> list[str]:
+def _gather_passes(words: list[str]) -> list[str]:
     """A plugin's command gets each `--PASS[=options]` as a `--pass-pipeline`, which keeps their order."""
-    from tierce import plugins
-
-    if command not in plugins.listing("commands"):
-        return words
-    flags = {f"--{name}" for category in (plugins.listing("passes"), plugins.listing("pipelines")) for name in category}
+    flags = {f"--{name}" for name in plugins.passes()}
     parts = [word.partition("=") for word in words]
     return [
         f"--pass-pipeline={key[2:]}{{{rest}}}" if key in flags else key + equals + rest for key, equals, rest in parts
     ]
+
+
+def _dispatch(words: list[str]) -> None:
+    wanted = next((word for word in words if not word.startswith("-")), "")
+    listed = plugins.listing("commands").get(wanted)
+    if wanted and not listed:
+        print(Error(f"unknown command '{wanted}'{plugins.missing('commands', wanted)}"), file=sys.stderr)
+        sys.exit(2)
+    is_added = listed is not None and listed.plugin != "core"
+    application("" if wanted == "opt" else wanted)(_gather_passes(words) if is_added else words, prog_name="tierce")
 
 
 def execute(arguments: Sequence[str]) -> int:
@@ -61,11 +62,10 @@ def execute(arguments: Sequence[str]) -> int:
         if (at := next((i for i, word in enumerate(words) if word.partition("=")[0] == LOAD_PLUGIN), None)) is not None:
             return _with_plugin(list(arguments), at)
         if words[:1] == ["opt"]:
-            from tierce.cli.opt import opt
+            from tierce.cli.commands.opt import opt
 
             return opt(arguments[1:])
-        wanted = next((word for word in words if not word.startswith("-")), "")
-        application(wanted)(_gather_passes(wanted, words), prog_name="tierce")
+        _dispatch(words)
     except SystemExit as exit:
         return int(exit.code or 0)
     except Error as error:

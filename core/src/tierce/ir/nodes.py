@@ -61,7 +61,7 @@ if TYPE_CHECKING:
 else:
     Value = TypedValue
 
-Mapping = dict[Any, Any]
+ValueMap = dict[Any, Any]
 """From old values and blocks to their replacements."""
 
 
@@ -271,7 +271,7 @@ class Operation:
         self.detach()
         other.parent.insert(self, other.next)
 
-    def clone(self, mapping: Mapping | None = None) -> Self:
+    def clone(self, mapping: ValueMap | None = None) -> Self:
         """A deep copy whose operands go through `mapping`, which gains all that the copy defines."""
         mapping = {} if mapping is None else mapping
         get = mapping.get
@@ -426,7 +426,7 @@ class Region:
         blocks, self.blocks = self.blocks, []
         return Region(*blocks)
 
-    def clone(self, mapping: Mapping | None = None) -> Region:
+    def clone(self, mapping: ValueMap | None = None) -> Region:
         mapping = {} if mapping is None else mapping
         copy = Region(*[Block([argument.type for argument in block.arguments]) for block in self.blocks])
         pairs = list(zip(self.blocks, copy.blocks, strict=True))

@@ -8,7 +8,7 @@ from typing import Self, TypeVar
 
 from tierce.diagnostics import Location
 from tierce.ir import Block, Operation, Value
-from tierce.ir.nodes import Mapping
+from tierce.ir.nodes import ValueMap
 from tierce.rewrite.folding import fold
 
 _Op = TypeVar("_Op", bound=Operation)
@@ -55,10 +55,10 @@ class Builder:
         """Insert the constants among what `fold` gave."""
         return [self.insert(each).result if isinstance(each, Operation) else each for each in folded]
 
-    def clone(self, op: _Op, mapping: Mapping | None = None) -> _Op:
+    def clone(self, op: _Op, mapping: ValueMap | None = None) -> _Op:
         return self.insert(op.clone(mapping))
 
-    def clone_body(self, block: Block, arguments: Sequence[Value], mapping: Mapping | None = None) -> list[Value]:
+    def clone_body(self, block: Block, arguments: Sequence[Value], mapping: ValueMap | None = None) -> list[Value]:
         """Copy a block's ops, bar its terminator, for these arguments. Gives the terminator's operands."""
         mapping = {} if mapping is None else mapping
         mapping.update(zip(block.arguments, arguments, strict=True))

@@ -12,8 +12,8 @@ from tierce.ir import Block, Operation, Region, Type, Value
 from tierce.ir.dominance import reverse_post_order
 from tierce.rewrite.rewriter import Rewriter
 
-Lowering = Callable[[Any, Any], None]
-"""`lower(op, converter)` replaces or erases the op, or leaves all as it is to decline."""
+Conversion = Callable[[Any, Any], None]
+"""`convert(op, converter)` replaces or erases the op, or leaves all as it is to decline."""
 
 
 class Converter(Rewriter):
@@ -68,8 +68,8 @@ class Converter(Rewriter):
             if before is not after:
                 self.replace_uses(before, after)
 
-    def run(self, root: Operation, lowerings: Callable[[Operation], Sequence[Lowering]]) -> None:
-        """Offer each op inside `root` to its lowerings, definitions before uses, and then the ops that they make."""
+    def run(self, root: Operation, conversions: Callable[[Operation], Sequence[Conversion]]) -> None:
+        """Offer each op inside `root` to its conversions, definitions before uses, and then the ops that they make."""
         pending, seen = _in_order(root.regions)[::-1], set()
         while pending:
             op = pending.pop()
@@ -77,10 +77,10 @@ class Converter(Rewriter):
                 continue
             seen.add(op)
             try:
-                for lower in lowerings(op):
+                for convert in conversions(op):
                     self.block, self.anchor, self.location = op.parent, op, op.location
                     self.changed = False
-                    lower(op, self)
+                    convert(op, self)
                     if self.changed:
                         break
             except Error as error:

@@ -1,15 +1,17 @@
-"""Reads a whole file: aliases, top-level ops and the resources at its end."""
+"""A whole file in, with its aliases and the resources at its end; a module out."""
 
 from __future__ import annotations
 
 from typing import NamedTuple
 
+from tierce import plugins
 from tierce.builtin import Module
 from tierce.bulk import bulk_work
 from tierce.diagnostics import Error
 from tierce.ir import Attribute, Type
 from tierce.text.elements_parser import hex_bytes
 from tierce.text.parser import Parser
+from tierce.verifier import verify
 
 
 class Refusal(NamedTuple):
@@ -20,6 +22,25 @@ class Refusal(NamedTuple):
     first_line: int
     allow_unregistered: bool
     error: Error
+
+
+def parse(text: str, *, name: str = "<input>", first_line: int = 1, allow_unregistered: bool = False) -> Module:
+    """Read and verify MLIR text. Diagnostics call it `name`."""
+    if not isinstance(text, str):
+        raise Error(f"expected MLIR text as a str, but got a {type(text).__name__}")
+    if text.endswith(".mlir") and len(text.split(maxsplit=1)) == 1:
+        raise Error(f"expected MLIR text, but got the file name '{text}'; pass the file's contents")
+    try:
+        module = parse_module(text, name, first_line, allow_unregistered)
+        verify(module)
+        return module
+    except Error as error:
+        refusal = Refusal(text.removeprefix("\ufeff"), name, first_line, allow_unregistered, error)
+    for reader in filter(plugins.Listed.loads, plugins.listing("readers").values()):
+        read: Module | None = reader.load()(refusal)
+        if read is not None:
+            return read
+    raise refusal.error
 
 
 def parse_module(text: str, name: str = "<input>", first_line: int = 1, allow_unregistered: bool = False) -> Module:

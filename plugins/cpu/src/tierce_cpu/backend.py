@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from tierce import Error, run_pipeline
 from tierce.backend import Artifact, CachingBackend, EntryPoint, Options
+from tierce.backend.pickling import Picklable
 from tierce.builtin import Module
-from tierce.pickling import Picklable
 from tierce_cpu.jit.program import Program
 from tierce_cpu.lower.pipeline import spell_options
 

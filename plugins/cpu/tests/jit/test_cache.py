@@ -10,9 +10,9 @@ import pytest
 
 import tierce
 from tierce import plugins
-from tierce.cache import installation, programs, store
+from tierce.backend.cache import installation, programs, store
 from tierce.diagnostics import handle_remarks, remark
-from tierce.instruments import PassTimer
+from tierce.pipeline.instruments import PassTimer
 from tierce_cpu.backend import CPU
 
 LAYER = """func.func @main(%x: tensor<64x96xf32>, %w: tensor<96x?xf32>, %b: tensor<64x?xf32>) -> tensor<64x?xf32> {
@@ -167,8 +167,8 @@ def test_the_digest_follows_source_files(tmp_path, monkeypatch):
 
 
 def test_a_hit_in_another_process_imports_no_dialect(tmp_path):
-    script = f"""import sys, numpy, tierce, tierce.cache.installation
-tierce.cache.installation.digest = lambda: "fixed"
+    script = f"""import sys, numpy, tierce, tierce.backend.cache.installation
+tierce.backend.cache.installation.digest = lambda: "fixed"
 print(tierce.compile({LOOK_UP!r}, constants={{0: numpy.arange(4, dtype="f")}})(3))
 print(any(".dialects" in name or ".schedule" in name for name in sys.modules))"""
     environment = {**os.environ, "TIERCE_CACHE": str(tmp_path)}

@@ -105,7 +105,7 @@ def test_only_unscheduled_loops_are_vectorised():
       return
     }}"""
     module = tierce.parse(text)
-    signature = tierce.api.find_function(module, "main").signature
+    signature = tierce.backend.find_function(module, "main").signature
     tierce.run_pipeline(module, "cpu-lower")
     optimised = CPU().load(module, EntryPoint("main", signature, {}, None), Options()).llvm_ir()
     assert "x float>" in optimised

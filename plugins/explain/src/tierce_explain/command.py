@@ -7,9 +7,11 @@ from typing import Annotated, Any
 import numpy as np
 import typer
 
-from tierce import Error, api, ir, plugins, run_pipeline
+import tierce
+from tierce import Error, ir, plugins, run_pipeline
+from tierce.backend import find_function
 from tierce.builtin import Module
-from tierce.cli import files, run
+from tierce.cli import parameters, streams
 from tierce.diagnostics import handle_remarks
 from tierce.ir.arrays import dtype_of
 from tierce_explain.page import page
@@ -17,9 +19,9 @@ from tierce_explain.recorder import Recorder
 
 
 def explain(
-    file: files.InputFile = "-",
-    output: files.OutputFile = "report.html",
-    entry: run.EntryName = "main",
+    file: parameters.InputFile = "-",
+    output: parameters.OutputFile = "report.html",
+    entry: parameters.EntryName = "main",
     backend: Annotated[str, typer.Option(metavar="NAME", help="What to compile for.")] = "cpu",
     pipelines: Annotated[
         list[str] | None, typer.Option("--pass-pipeline", metavar="TEXT", help="Run only these passes.")
@@ -27,13 +29,13 @@ def explain(
     constants: Annotated[
         list[int] | None, typer.Option("--constant", min=0, help="An argument to compile as a weight.")
     ] = None,
-    strict_fp: run.StrictFp = False,
-    unchecked: run.Unchecked = False,
-    cpu: run.Processor = None,
+    strict_fp: parameters.StrictFp = False,
+    unchecked: parameters.Unchecked = False,
+    cpu: parameters.Processor = None,
 ) -> None:
     """Compile a program, and write one web page with the IR after each pass, the fusion groups, remarks and code."""
-    text, name = files.read_text(file)
-    module = api.parse(text, name=name)
+    text, name = streams.read_text(file)
+    module = tierce.parse(text, name=name)
     bound = _zeros(module, entry, constants) if constants else {}
     recorder, code, failure = Recorder(module), "", None
     try:
@@ -41,7 +43,9 @@ def explain(
             for pipeline in pipelines or ():
                 run_pipeline(module, pipeline)
             if not pipelines:
-                function = api.compile(module, backend, entry, bound, strict_fp=strict_fp, unchecked=unchecked, cpu=cpu)
+                function = tierce.compile(
+                    module, backend, entry, bound, strict_fp=strict_fp, unchecked=unchecked, cpu=cpu
+                )
                 code = function.assembly() if hasattr(function, "assembly") else ""
     except Error as error:
         failure = error
@@ -53,14 +57,14 @@ def explain(
         "remarks": recorder.remarks,
         "code": code,
     }
-    files.write(output, page(report))
+    streams.write(output, page(report))
     if failure:
         raise failure
 
 
 def _zeros(module: Module, entry: str, positions: list[int]) -> dict[int, Any]:
     """The schedule depends on which arguments are bound, and not on their values."""
-    function = api.find_function(module, entry)
+    function = find_function(module, entry)
     types, bound = function.signature.inputs, {}
     for position in positions:
         if position >= len(types) or ir.DYNAMIC in (shape := getattr(types[position], "shape", ())):

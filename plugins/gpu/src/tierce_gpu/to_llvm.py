@@ -8,12 +8,11 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from tierce import ir
+from tierce import ir, run_pipeline
 from tierce.builtin import UnrealizedConversionCast
 from tierce.diagnostics import Error
 from tierce.dialect import EnumAttr
 from tierce.ir.symbols import cached_symbols, fresh_name, rename_references, symbol_name, symbols_of
-from tierce.pass_manager import run_pipeline
 from tierce.rewrite import Builder, Rewriter
 from tierce_gpu.dialects import gpu
 from tierce_gpu.transforms.collectives import lower_collectives

@@ -10,12 +10,11 @@ from typing import Any
 import numpy as np
 
 from tierce import ir
-from tierce.api import find_function
-from tierce.arguments import check_arguments, writable
-from tierce.backend import Backend, EntryPoint, Options
+from tierce.backend import Backend, EntryPoint, Options, find_function
+from tierce.backend.arguments import check_arguments, writable
+from tierce.backend.pickling import Picklable
 from tierce.builtin import Module
 from tierce.diagnostics import Error, Location
-from tierce.pickling import Picklable
 from tierce_interp import values
 from tierce_interp.elementwise.integers import integers
 from tierce_interp.evaluation import Evaluate, Frame, Lifetime, Program, finish

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 
 import tierce
 from tierce import Error
-from tierce.api import find_function, pipelines_for
-from tierce.backend import PREPARE, EntryPoint, Options, find_backend
+from tierce.backend import PREPARE, EntryPoint, Options, find_backend, find_function
+from tierce.backend.compilation import pipelines_for
 from tierce.builtin import Module
-from tierce.lowering import lower_for
+from tierce.pipeline.lowering import lower_for
 from tierce_check.comparison import inputs
 from tierce_check.comparison.differences import Difference, difference
 from tierce_check.comparison.findings import Finding

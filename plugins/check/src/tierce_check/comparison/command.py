@@ -7,25 +7,25 @@ import numpy as np
 import typer
 
 from tierce import Error
-from tierce.cli import files, run
+from tierce.cli import parameters, streams
 from tierce_check.comparison import request
 
 
 def check(
-    file: files.InputFile = "-",
+    file: parameters.InputFile = "-",
     passes: Annotated[str | None, typer.Argument(metavar="[PIPELINE]", help="As for --pass-pipeline.")] = None,
     pipelines: request.Pipelines = None,
     backend: request.BackendName = None,
-    entry: run.EntryName = "main",
-    inputs: run.Inputs = None,
+    entry: parameters.EntryName = "main",
+    inputs: parameters.Inputs = None,
     sizes: request.Sizes = None,
     constants: request.Constants = None,
     seed: request.Seed = 0,
     trials: Annotated[int, typer.Option(min=1, help="How many inputs to try.")] = 3,
     tolerance: request.Tolerance = None,
     seconds: request.Seconds = 300,
-    strict_fp: run.StrictFp = False,
-    cpu: run.Processor = None,
+    strict_fp: parameters.StrictFp = False,
+    cpu: parameters.Processor = None,
     shared_libs: request.SharedLibs = None,
     save: Annotated[
         Path | None, typer.Option(metavar="FOLDER", help="For the inputs and the IR on both sides.")
@@ -40,7 +40,7 @@ def check(
         inputs=inputs, sizes=sizes or (), constants=constants or (), seed=seed, trials=trials, tolerance=tolerance,
         seconds=seconds, strict_fp=strict_fp, cpu=cpu, shared_libs=shared_libs or (),
     )  # fmt: skip
-    prepared = asked.prepare(*files.read_text(file))
+    prepared = asked.prepare(*streams.read_text(file))
     finding, count = asked.find(prepared), len(prepared.trials)
     if finding is None:
         print(f"@{entry} gives the same results on {count} input{'s' * (count > 1)}")

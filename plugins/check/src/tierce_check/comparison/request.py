@@ -7,8 +7,10 @@ from typing import Annotated
 
 import typer
 
-from tierce import Error, api, run_pipeline
-from tierce.cli import run
+import tierce
+from tierce import Error, run_pipeline
+from tierce.backend import find_function
+from tierce.cli import arrays
 from tierce.pipeline import parse_pipeline
 from tierce_check.comparison.check import Check
 from tierce_check.comparison.findings import Finding
@@ -59,14 +61,14 @@ class Request:
 
     def prepare(self, text: str, name: str) -> Check:
         """Read the program, and find what it gives as it is written."""
-        module = api.parse(text, name=name)
-        function = api.find_function(module, self.entry)
+        module = tierce.parse(text, name=name)
+        function = find_function(module, self.entry)
         if any(position >= len(function.signature.inputs) for position in self.constants):
             raise Error(f"--constant names an argument that @{self.entry} does not have", function.location)
         return Check(
             module,
             self.entry,
-            run.read_arguments(function, self.inputs) if self.inputs else None,
+            arrays.read_arguments(function, self.inputs) if self.inputs else None,
             sizes=self.sizes,
             seed=self.seed,
             trials=self.trials,

@@ -10,7 +10,7 @@ import pytest
 
 import tierce
 from tierce import Error, ir
-from tierce.api import find_function
+from tierce.backend import find_function
 from tierce.ir.arrays import dtype_of
 from tierce.testing.upstream import tool
 from tierce_check.comparison.differences import difference

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from tierce import Error
-from tierce.cli import files, run
+from tierce.cli import parameters, streams
 from tierce_check.comparison import request
 from tierce_check.comparison.check import Inconclusive
 from tierce_check.reduction.shrinking import shrink
@@ -15,24 +15,24 @@ from tierce_check.reduction.symptoms import symptom_of_check, symptom_of_command
 
 
 def reduce(
-    file: files.InputFile = "-",
+    file: parameters.InputFile = "-",
     command: Annotated[
         str | None, typer.Option(metavar="TEXT", help="A shell command that fails; {} stands for the file.")
     ] = None,
     matching: Annotated[str | None, typer.Option(metavar="TEXT", help="What the command must go on saying.")] = None,
     pipelines: request.Pipelines = None,
     backend: request.BackendName = None,
-    entry: run.EntryName = "main",
-    inputs: run.Inputs = None,
+    entry: parameters.EntryName = "main",
+    inputs: parameters.Inputs = None,
     sizes: request.Sizes = None,
     constants: request.Constants = None,
     seed: request.Seed = 0,
     tolerance: request.Tolerance = None,
     seconds: request.Seconds = 60,
-    strict_fp: run.StrictFp = False,
-    cpu: run.Processor = None,
+    strict_fp: parameters.StrictFp = False,
+    cpu: parameters.Processor = None,
     shared_libs: request.SharedLibs = None,
-    output: files.OutputFile = "-",
+    output: parameters.OutputFile = "-",
 ) -> None:
     """Shrink a file while a command, or else `tierce check` with these options, fails in the same way.
 
@@ -47,7 +47,7 @@ def reduce(
         raise typer.BadParameter("--command takes the place of a check, so it goes with none of a check's options")
     if not command and (matching or not (asked.pipeline or backend)):
         raise typer.BadParameter("give either --command, perhaps with --matching, or passes or --backend to check")
-    text, name = files.read_text(file)
+    text, name = streams.read_text(file)
     symptom = (
         partial(symptom_of_command, command, matching, seconds) if command else partial(symptom_of_check, asked, name)
     )
@@ -63,6 +63,6 @@ def reduce(
     smallest = text
     for smallest in shrink(text, still_fails):
         if output != "-":
-            files.write(output, smallest)
-    files.write(output, smallest)
+            streams.write(output, smallest)
+    streams.write(output, smallest)
     print(f"{len(text.splitlines())} lines became {len(smallest.splitlines())}", file=sys.stderr)

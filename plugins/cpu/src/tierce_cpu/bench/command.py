@@ -7,9 +7,11 @@ from typing import Annotated
 
 import typer
 
-from tierce import Error, api
-from tierce.cli import files, run
-from tierce.cli.listings import AsJson
+import tierce
+from tierce import Error
+from tierce.backend import find_function
+from tierce.cli import arrays, parameters, streams
+from tierce.cli.parameters import AsJson
 from tierce_cpu.bench import ceilings
 from tierce_cpu.bench.inputs import aligned, declared_constants, parse_positions, seeded_arguments
 from tierce_cpu.bench.probes import Probes
@@ -18,9 +20,9 @@ from tierce_cpu.runtime.cpus import usable_cpus
 
 
 def bench(
-    file: files.InputFile,
-    entry: run.EntryName = "main",
-    inputs: run.Inputs = None,
+    file: parameters.InputFile,
+    entry: parameters.EntryName = "main",
+    inputs: parameters.Inputs = None,
     constants: Annotated[
         str | None,
         typer.Option(metavar="LIST", help="Arguments to bind when compiling, as in 1,3-5,8- or none."),
@@ -31,11 +33,11 @@ def bench(
     seed: Annotated[int, typer.Option(min=0, help="Seeds the arguments, if --input gives none.")] = 0,
     seconds: Annotated[float, typer.Option(min=0, max=3600, help="How long to go on calling.")] = 1.0,
     with_ceilings: Annotated[bool, typer.Option("--ceilings/--no-ceilings", help="Measure the machine too.")] = True,
-    strict_fp: run.StrictFp = False,
-    unchecked: run.Unchecked = False,
-    threads: run.Threads = None,
-    cpu: run.Processor = None,
-    precision: run.Precision = "f32",
+    strict_fp: parameters.StrictFp = False,
+    unchecked: parameters.Unchecked = False,
+    threads: parameters.Threads = None,
+    cpu: parameters.Processor = None,
+    precision: parameters.Precision = "f32",
     as_json: AsJson = False,
 ) -> None:
     """Time a program and each of its kernels, beside this machine's ceilings.
@@ -47,18 +49,20 @@ def bench(
         raise typer.BadParameter(f"'{sizes}' is not a list of sizes", param_hint="--sizes")
     if words and inputs:
         raise typer.BadParameter("the arguments of --input have sizes of their own", param_hint="--sizes")
-    text, name = files.read_text(file)
-    module = api.parse(text, name=name)
-    function = api.find_function(module, entry)
+    text, name = streams.read_text(file)
+    module = tierce.parse(text, name=name)
+    function = find_function(module, entry)
     types = function.signature.inputs
     listed = declared_constants(text) if constants is None else constants
     try:
         positions = parse_positions(listed or "", len(types))
-        values = run.read_arguments(function, inputs) if inputs else seeded_arguments(types, [*map(int, words)], seed)
+        values = (
+            arrays.read_arguments(function, inputs) if inputs else seeded_arguments(types, [*map(int, words)], seed)
+        )
     except Error as error:
         raise Error(error.message, error.location or function.location) from None
     with (probes := Probes()).installed():
-        compiled = api.compile(
+        compiled = tierce.compile(
             module,
             "cpu",
             entry,

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tierce import Error, ir
-from tierce.arguments import check_arguments
 from tierce.backend import EntryPoint
+from tierce.backend.arguments import check_arguments
 from tierce.ir.arrays import dtype_of
 from tierce_cpu.calls.signature import (
     InPlace,

@@ -14,7 +14,7 @@ from pathlib import Path
 import llvmlite
 from llvmlite import binding
 
-from tierce.cache.store import cached
+from tierce.backend.cache.store import cached
 from tierce_cpu.runtime.linker import Library, target_machine
 
 _FOR_PROGRAMS = {

@@ -5,8 +5,8 @@ from __future__ import annotations
 from tierce import ir
 from tierce.backend import COLD
 from tierce.dialect import Loop
+from tierce.ir.equivalence import structure
 from tierce.ir.symbols import nearest_table
-from tierce.passes.cse import structure
 from tierce.rewrite import Builder
 from tierce_cpu.marks import KERNEL, SCHEDULED
 from tierce_linalg.dialects import linalg

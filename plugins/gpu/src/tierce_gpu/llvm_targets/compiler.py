@@ -17,7 +17,7 @@ from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 
-from tierce.cache import store
+from tierce.backend.cache import store
 from tierce.diagnostics import Error
 from tierce_gpu.llvm_targets import server
 from tierce_gpu.llvm_targets.server import Request

@@ -9,7 +9,7 @@ from threading import Lock, RLock
 from typing import Any
 
 from tierce import Error, ir
-from tierce.pickling import Picklable
+from tierce.backend.pickling import Picklable
 from tierce_cpu.runtime.table import FUNCTIONS, PythonFunction
 from tierce_gpu.runtime.memory import Kept, Memory
 from tierce_gpu.runtime.repeats import Repeat

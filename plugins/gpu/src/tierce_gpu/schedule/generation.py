@@ -8,8 +8,8 @@ from tierce import ir
 from tierce.builtin import Module
 from tierce.decisions import decided
 from tierce.effects import is_dead
+from tierce.ir.equivalence import structure
 from tierce.ir.symbols import fresh_name
-from tierce.passes.cse import structure
 from tierce.rewrite import Builder, constant_int
 from tierce_gpu.device import ON_DEMAND
 from tierce_gpu.dialects import gpu

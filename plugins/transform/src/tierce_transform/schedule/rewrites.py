@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from tierce import ir
+from tierce import ir, run_pipeline
 from tierce.diagnostics import Error, suggestion
 from tierce.effects import is_dead
 from tierce.ir import Operation
-from tierce.pass_manager import run_pipeline
 from tierce.passes.cse import eliminate_common_subexpressions
 from tierce.passes.licm import hoist_from
 from tierce_linalg.dialects import linalg

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tierce import dlpack
+from tierce.backend import dlpack
 from tierce_cuda.runtime.arrays.layouts import CUDA, MAIN_MEMORY, DLDevice, Layout
 
 _DEVICE_OFFSET = ctypes.sizeof(ctypes.c_void_p)

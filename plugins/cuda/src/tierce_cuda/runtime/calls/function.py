@@ -13,8 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from tierce.arguments import check_arguments
 from tierce.backend import EntryPoint
+from tierce.backend.arguments import check_arguments
 from tierce.diagnostics import Error
 from tierce_cuda.chips import BUFFER_ALIGNMENT
 from tierce_cuda.runtime.arrays.dlpack import DeviceArray, Imported

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from tierce import ir
-from tierce.arguments import check_argument
 from tierce.backend import EntryPoint
+from tierce.backend.arguments import check_argument
 from tierce.diagnostics import Error
 from tierce_cpu.calls.general import fits
 from tierce_cpu.calls.signature import InPlace, is_scalar, lanes_of, spare_bits

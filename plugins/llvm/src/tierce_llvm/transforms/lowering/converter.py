@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from tierce import ir
 from tierce.builtin import UnrealizedConversionCast
 from tierce.interfaces import Interface
-from tierce.rewrite import Lowering
+from tierce.rewrite import Conversion
 from tierce_llvm.dialects import llvm
 from tierce_llvm.transforms.lowering.builder import LLVMBuilder
 from tierce_llvm.transforms.lowering.options import Options
@@ -53,7 +53,7 @@ class LLVMConverter(LLVMBuilder):
         """Whether an op was there before the conversion began."""
         return op not in self._made
 
-    def lowerings(self, op: ir.Operation) -> Sequence[Lowering]:
+    def lowerings(self, op: ir.Operation) -> Sequence[Conversion]:
         if self.dialects is not None and op not in self._made and op.name.partition(".")[0] not in self.dialects:
             return ()
         if found := ToLLVM.all(op):

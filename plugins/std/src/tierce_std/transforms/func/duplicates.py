@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from tierce import ir
+from tierce.ir.equivalence import structure
 from tierce.ir.symbols import is_public, nearest_table, rename_references
-from tierce.passes.cse import structure
 from tierce_std.dialects import func
 
 

@@ -7,7 +7,9 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tierce import plugins
-from tierce.diagnostics import Error, Location
+from tierce.declare.functions import FunctionLike
+from tierce.diagnostics import Error, Location, suggestion
+from tierce.ir.symbols import symbols_of
 
 if TYPE_CHECKING:
     from tierce.builtin import Module
@@ -84,7 +86,7 @@ class Backend(ABC):
 
     @abstractmethod
     def load(self, module: Module, entry: EntryPoint, options: Options) -> Callable[..., Any]:
-        """The callable that `tierce.compile` returns. `tierce.arguments` helps it to check what it is given."""
+        """The callable that `tierce.compile` returns. `tierce.backend.arguments` helps it to check what it is given."""
 
 
 class Artifact(NamedTuple):
@@ -121,11 +123,17 @@ class CachingBackend(Backend):
 
 def find_backend(name: str) -> Backend:
     """The back end of this name, which is able to run."""
-    listed = plugins.listing("backends").get(name)
-    if listed is None:
-        installed = f"; installed are {', '.join(plugins.listing('backends')) or 'none'}"
-        raise Error(f"unknown back end '{name}'{plugins.missing('backends', name) or installed}")
-    backend: Backend = listed.load()()
+    backend: Backend = plugins.find("backends", name, "back end").load()()
     if reason := backend.unavailable():
         raise Error(f"the back end '{name}' cannot run: {reason}")
     return backend
+
+
+def find_function(module: Module, name: str) -> FunctionLike:
+    """The function with a body that has this name."""
+    symbols = symbols_of(module).items()
+    functions = {key: op for key, op in symbols if isinstance(op, FunctionLike) and not op.is_declaration}
+    if name not in functions:
+        listed = f"; it has {', '.join('@' + each for each in list(functions)[:10])}" if functions else ""
+        raise Error(f"the program has no function @{name} to run{suggestion(name, functions) or listed}")
+    return functions[name]

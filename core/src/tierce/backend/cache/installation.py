@@ -8,7 +8,8 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from tierce import core_manifest, plugins
+from tierce import plugins
+from tierce.plugins import core_manifest
 
 
 def is_standard() -> bool:

@@ -7,9 +7,10 @@ from typing import Annotated, Any, Literal
 import typer
 
 from tierce import plugins
-from tierce.cli import LOAD_PLUGIN, application, opt
+from tierce.cli import LOAD_PLUGIN, application
+from tierce.cli.commands import opt
 from tierce.diagnostics import Error
-from tierce.pipeline import options_of
+from tierce.pipeline.options import options_of
 
 _SCRIPTS = {
     "bash": """_tierce() { mapfile -t COMPREPLY < <(tierce completion --line="${COMP_LINE:0:COMP_POINT}"); }
@@ -51,10 +52,9 @@ def completion(
 
 
 def _choices(before: list[str], last: str) -> Iterable[str]:
-    passes = plugins.listing("passes") | plugins.listing("pipelines")
-    group: Any = typer.main.get_command(application(before[0] if before else ""))
     if not before:
-        return list(group.commands)
+        return plugins.listing("commands")
+    passes = plugins.passes()
     command, previous = before[0], before[-1]
     values: dict[str, Iterable[str]] = {
         "--backend": plugins.listing("backends"),
@@ -74,5 +74,6 @@ def _choices(before: list[str], last: str) -> Iterable[str]:
     if command == "opt":
         flags = [name for name, flag in opt.FLAGS.items() if flag.help]
         return [LOAD_PLUGIN, *("-" * min(len(name), 2) + name for name in (*flags, *passes))]
+    group: Any = typer.main.get_command(application(command))
     shown = [each for each in getattr(group.commands.get(command), "params", ()) if not getattr(each, "hidden", False)]
     return [LOAD_PLUGIN, "--help", *(flag for each in shown for flag in each.opts)]

@@ -6,18 +6,18 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 
 from tierce import plugins
-from tierce.api import parse
 from tierce.bulk import bulk_work
 from tierce.cli import flags, streams
 from tierce.cli.flags import CommandLine, Flag
 from tierce.diagnostics import Error, suggestion
 from tierce.ir import Operation
 from tierce.manifest import Level
-from tierce.pass_manager import run_pipeline
 from tierce.pipeline import parse_pipeline, spell_pipeline
+from tierce.pipeline.manager import run_pipeline
+from tierce.text.files import parse
 from tierce.text.printer import PrintOptions, to_text
+from tierce.text.round_trip import check_round_trip
 
-SUMMARY = "Read MLIR, run passes on it, and print it."
 _MARKER = "// -----"
 _WITHOUT_EFFECT = (
     "mlir-disable-threading mlir-print-assume-verified mlir-print-op-on-diagnostic mlir-print-ir-after-failure "
@@ -52,9 +52,9 @@ FLAGS = {
     "p": Flag("", "TEXT"),
     **dict.fromkeys(_WITHOUT_EFFECT.split(), Flag("")),
 }
-_HELP = f"""Usage: tierce opt [OPTIONS] [--PASS ...] [FILE]
+_HELP = """Usage: tierce opt [OPTIONS] [--PASS ...] [FILE]
 
-  {SUMMARY} FILE is MLIR text, or - for standard input.
+  Read MLIR, run passes on it, and print it. FILE is MLIR text, or - for standard input.
 
   Name passes as flags, in order: --PASS or --PASS='option=value ...'. `tierce passes` lists them.
 
@@ -111,7 +111,7 @@ def opt(words: Sequence[str]) -> int:
 def _run(root: Operation, step: str | Level, verify_each: bool) -> list[str]:
     """Gives the pipelines that were run."""
     if isinstance(step, Level):
-        from tierce.lowering import lower_to
+        from tierce.pipeline.lowering import lower_to
 
         return lower_to(root, step.name, verify_each=verify_each)
     run_pipeline(root, step, verify_each=verify_each)
@@ -125,7 +125,7 @@ def _pipelines(line: CommandLine) -> list[str | Level]:
         if name in ("pass-pipeline", "p"):
             texts.append(value or "")
         elif name == "lower-to":
-            from tierce.lowering import find_level
+            from tierce.pipeline.lowering import find_level
 
             texts.append(find_level(value or ""))
         elif name == "emit-bytecode":
@@ -139,7 +139,7 @@ def _pipelines(line: CommandLine) -> list[str | Level]:
 
 
 def _is_mistyped_flag(name: str) -> bool:
-    passes = [*plugins.listing("passes"), *plugins.listing("pipelines")]
+    passes = plugins.passes()
     return name not in passes and "" != suggestion(name, FLAGS) == suggestion(name, [*FLAGS, *passes])
 
 
@@ -153,7 +153,7 @@ def _print_options(line: CommandLine) -> PrintOptions:
 def _instrument(stack: ExitStack, line: CommandLine, options: PrintOptions) -> None:
     if not any(name.startswith(("mlir-print-ir-", "mlir-timing")) for name, _ in line.flags):
         return
-    from tierce.instruments import IRPrinter, PassTimer
+    from tierce.pipeline.instruments import IRPrinter, PassTimer
 
     before, after = (
         None if line.is_on(f"{flag}-all") else ",".join(line.all(flag)).split(",")
@@ -170,11 +170,7 @@ def _read(text: str, name: str, first_line: int, line: CommandLine) -> Operation
     unregistered = line.is_on("allow-unregistered-dialect")
     module = parse(text, name=name, first_line=first_line, allow_unregistered=unregistered)
     if line.is_on("verify-roundtrip"):
-        generic = PrintOptions(generic=True)
-        for form in (PrintOptions(), generic):
-            again = parse(to_text(module, form), name=f"{name}, as printed", allow_unregistered=unregistered)
-            if to_text(again) != to_text(module):
-                raise module.error(f"reads back differently from its {'generic' if form.generic else 'custom'} form")
+        check_round_trip(module, unregistered)
     if not line.is_on("no-implicit-module"):
         return module
     ops, written = module.body.block.ops, module.location

@@ -1,20 +1,18 @@
-"""`tierce passes`, `dialects`, `backends`, `plugins` and `reference`: what is installed."""
+"""`tierce passes`, `dialects`, `backends` and `plugins`: what is installed."""
 
 import json
 import re
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Annotated, Any, get_args
 
 import typer
 
 from tierce import plugins as registry
-from tierce import reference as pages
-from tierce.cli import streams
+from tierce.cli import pages
+from tierce.cli.parameters import AsJson
 from tierce.diagnostics import Error, suggestion
-from tierce.pipeline import options_of
+from tierce.pipeline.options import options_of
 
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
 OfPlugin = Annotated[str, typer.Option("--plugin", metavar="NAME", help="Only those of this plugin.")]
 Row = dict[str, Any]
 
@@ -26,7 +24,7 @@ def _rows(*categories: registry.Category) -> list[tuple[Row, registry.Listed]]:
 
 def _show(rows: Sequence[Row], columns: Sequence[str], as_json: bool) -> None:
     if as_json:
-        print(json.dumps(rows, indent=2))
+        print(json.dumps(rows, indent=2, default=str))
         return
     widths = [max((len(row[column]) for row in rows), default=0) for column in columns]
     for row in rows:
@@ -43,7 +41,9 @@ def _select(rows: list[tuple[Row, registry.Listed]], name: str, plugin: str) -> 
 def passes(
     name: Annotated[str, typer.Argument(metavar="[NAME]", help="Describe this pass, with its options.")] = "",
     plugin: OfPlugin = "",
-    dialect: Annotated[str, typer.Option(metavar="NAME", help="Only those that name this dialect.")] = "",
+    dialect: Annotated[
+        str, typer.Option(metavar="NAME", help="Only those that consume, produce or name this dialect.")
+    ] = "",
     as_json: AsJson = False,
 ) -> None:
     """List the passes and pipelines, or describe one."""
@@ -54,11 +54,20 @@ def passes(
     if dialect:
         if dialect not in registry.listing("dialects"):
             raise Error(f"unknown dialect '{dialect}'{registry.missing('dialects', dialect)}")
-        rows = [(row, each) for row, each in rows if dialect in re.findall(r"\w+", f"{row['name']} {row['summary']}")]
-    if as_json:
-        for row, listed in rows:
-            row["options"] = options_of(listed.load())
+        rows = [(row, each) for row, each in rows if _concerns(row, dialect)]
+    for row, listed in _loadable(rows) if as_json else ():
+        row["options"] = {key: option.default for key, option in options_of(listed.load()).items()}
+        row["lowerings"] = [lowering._asdict() for lowering in pages.lowerings_with(row["name"])]
     _show([row for row, _ in rows], ("name", "plugin", "summary"), as_json)
+
+
+def _concerns(row: Row, dialect: str) -> bool:
+    declared = [f"{each.consumes} {each.produces}" for each in pages.lowerings_with(row["name"])]
+    return dialect in re.findall(r"\w+", " ".join([row["name"], row["summary"], *declared]))
+
+
+def _loadable(rows: list[tuple[Row, registry.Listed]]) -> list[tuple[Row, registry.Listed]]:
+    return [(row, listed) for row, listed in rows if listed.loads()]
 
 
 def dialects(
@@ -71,9 +80,8 @@ def dialects(
         print(page)
         return
     rows = _select(_rows("dialects"), name.partition(".")[0], plugin)
-    if as_json:
-        for row, listed in rows:
-            row["ops"] = sorted(listed.load().ops)
+    for row, listed in _loadable(rows) if as_json else ():
+        row["ops"] = sorted(listed.load().ops)
     _show([row for row, _ in rows], ("name", "plugin", "summary"), as_json)
 
 
@@ -112,16 +120,3 @@ def plugins(as_json: AsJson = False) -> None:
         row = {"name": name, "package": package, "version": version, "summary": summary, "problems": problems}
         rows.append(row | provides)
     _show(rows, ("name", "package", "version", "summary"), as_json)
-
-
-def reference(folder: Annotated[Path, typer.Argument(help="Where to write the pages.")]) -> None:
-    """Write a Markdown page for each installed dialect and pass."""
-    for path, text in pages.pages():
-        try:
-            (folder / path).parent.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise Error(f"cannot write in {folder}: {error.strerror}") from None
-        streams.write(str(folder / path), text + "\n")
-
-
-COMMANDS = (passes, dialects, backends, plugins, reference)

@@ -7,7 +7,7 @@ from tierce.bulk import bulk_work
 from tierce.declare.traits import IsolatedFromAbove
 from tierce.diagnostics import Error
 from tierce.ir import Operation
-from tierce.pipeline import Nested, Pass, Step, parse_pipeline
+from tierce.pipeline.text import Nested, Pass, Step, parse_pipeline
 from tierce.verifier import verify
 
 
@@ -18,8 +18,6 @@ def run_pipeline(op: Operation, pipeline: str, *, verify_each: bool = True) -> N
     """
     if not isinstance(op, Operation):
         raise Error(f"passes run on a module or op, as tierce.parse gives, not on a {type(op).__name__}")
-    if not isinstance(pipeline, str):
-        raise Error(f"a pipeline is one str, such as 'canonicalize,cse', not a {type(pipeline).__name__}")
     steps = parse_pipeline(pipeline)
     if len(steps) == 1 and isinstance(steps[0], Nested) and steps[0].anchor in (op.name, "any"):
         steps = steps[0].steps

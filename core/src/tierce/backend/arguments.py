@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tierce import dlpack, ir
-from tierce.backend import EntryPoint
+from tierce import ir
+from tierce.backend import EntryPoint, dlpack
 from tierce.diagnostics import Error
 from tierce.ir.arrays import dtype_of
 

@@ -14,8 +14,8 @@ from itertools import accumulate, pairwise
 from typing import Any
 
 from tierce.backend import Artifact, EntryPoint
+from tierce.backend.cache import installation, store
 from tierce.builtin import Module
-from tierce.cache import installation, store
 from tierce.diagnostics import Location
 from tierce.ir import FunctionType
 from tierce.text.files import parse_type

@@ -10,9 +10,9 @@ from typing import Annotated
 import typer
 
 from tierce import plugins
-from tierce.catalog import package_of
 from tierce.diagnostics import Error
 from tierce.manifest import API_VERSION
+from tierce.plugins.catalog import is_first_party, package_of
 
 _FILES = (
     "README.md",
@@ -39,16 +39,16 @@ def new(
     """Write a new plugin: a dialect with one op, its lowering, and tests."""
     if not re.fullmatch(r"[a-z][a-z0-9]*(_[a-z0-9]+)*", name) or keyword.iskeyword(name):
         raise typer.BadParameter(f"'{name}' cannot name a dialect; use lower-case letters and digits, as in my_ops2")
-    passes = plugins.listing("passes") | plugins.listing("pipelines")
+    passes = plugins.passes()
     is_listed = name in plugins.listing("dialects") or f"lower-{name}" in passes or plugins.manager().has_plugin(name)
-    if is_listed or package_of("dialects", name) or plugins.is_first_party(f"tierce-{name}"):
+    if is_listed or package_of("dialects", name) or is_first_party(f"tierce-{name}"):
         raise Error(f"the name '{name}' is taken by another plugin, dialect or lowering")
     root = folder or Path(f"tierce-{name.replace('_', '-')}")
     try:
         if root.exists() and any(root.iterdir()):
             raise Error(f"{root} already holds files; name another place with --folder")
         for path in _FILES:
-            template = files("tierce").joinpath("scaffold", f"{Path(path).name}.in").read_text(encoding="utf-8")
+            template = files("tierce.cli").joinpath("scaffold", f"{Path(path).name}.in").read_text(encoding="utf-8")
             target = root / path.replace("NAME", name)
             target.parent.mkdir(parents=True, exist_ok=True)
             target.write_text(_Template(template).substitute(name=name, api=API_VERSION), encoding="utf-8")

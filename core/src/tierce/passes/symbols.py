@@ -1,8 +1,8 @@
-"""`symbol-dce`: removes the private symbols that nothing live refers to."""
+"""`symbol-privatize` and `symbol-dce`: make symbols private, and remove the private ones that nothing refers to."""
 
 from tierce.declare.traits import Symbol, SymbolTable
-from tierce.ir import Operation, SymbolRefAttr
-from tierce.ir.symbols import cached_symbols, is_public, lookup, references, symbol_name
+from tierce.ir import Operation, StringAttr, SymbolRefAttr
+from tierce.ir.symbols import cached_symbols, is_public, lookup, references, symbol_name, symbols_of
 
 
 def drop_dead_symbols(op: Operation) -> None:
@@ -36,3 +36,10 @@ def drop_dead_symbols(op: Operation) -> None:
 
 def _is_discardable(op: Operation) -> bool:
     return Symbol in op.traits and symbol_name(op) is not None and not is_public(op)
+
+
+def privatize_symbols(op: Operation, *, exclude: tuple[str, ...] = ()) -> None:
+    """`exclude` names the symbols to leave as they are."""
+    for name, symbol in symbols_of(op).items():
+        if name not in exclude:
+            symbol.attributes["sym_visibility"] = StringAttr("private")

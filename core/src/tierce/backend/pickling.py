@@ -11,6 +11,8 @@ from functools import partial
 from threading import Lock
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import tierce
+
 if TYPE_CHECKING:
     from tierce.backend import Options
     from tierce.builtin import Module
@@ -80,13 +82,11 @@ class Unpickled(Picklable):
         self._function: Callable[..., Any] | None = None
 
     def _compiled(self) -> Callable[..., Any]:
-        from tierce.api import compile
-
         if self._function is None:
             with _lock:
                 program, backend, entry, constants, options = self.recipe
                 function = _compiled.pop(self.identity, None)
-                function = function or compile(program, backend, entry, constants, **options._asdict())
+                function = function or tierce.compile(program, backend, entry, constants, **options._asdict())
                 self._function = _compiled[self.identity] = function
                 if len(_compiled) > _REMEMBERED:
                     del _compiled[next(iter(_compiled))]

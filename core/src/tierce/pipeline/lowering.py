@@ -15,7 +15,7 @@ from tierce.declare.traits import Terminator
 from tierce.diagnostics import Error, suggestion
 from tierce.ir import Operation, TensorType, UnrankedTensorType
 from tierce.manifest import Level, Lowering
-from tierce.pass_manager import run_pipeline
+from tierce.pipeline.manager import run_pipeline
 
 _ON_TENSORS = "<tensor>"
 
@@ -133,13 +133,16 @@ def _among(names: str) -> Callable[[_Form], bool]:
 def find_level(name: str) -> Level:
     levels = plugins.levels()
     if name not in levels:
-        hint = suggestion(name, levels) or f"; the installed plugins lower to {', '.join(sorted(levels)) or 'nothing'}"
+        listed = f"; the installed plugins lower to {', '.join(sorted(levels)) or 'nothing'}"
+        hint = plugins.absent_package("levels", name) or suggestion(name, levels) or listed
         raise Error(f"unknown level '{name}'{hint}")
     return levels[name]
 
 
 def lower_to(module: Operation, name: str, *, verify_each: bool = True) -> list[str]:
     """Lower a module to a level, in place. Gives the pipelines that were run."""
+    if not isinstance(module, Operation):
+        raise Error(f"passes run on a module or op, as tierce.parse gives, not on a {type(module).__name__}")
     level = find_level(name)
     router = _Router(name, _among(level.takes))
     extended = [each.dialect for each in plugins.extensions() if each.interface == level.interface]

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import inspect
+import re
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 from tierce import plugins
 from tierce.declare.fields import AttributeField, ListField
 from tierce.diagnostics import Error
 from tierce.ir import Operation
-from tierce.pipeline import ignored_options, options_of
+from tierce.manifest import Lowering
+from tierce.pipeline.options import Option, describe_kind, ignored_options, options_of, spell_value
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
@@ -59,34 +60,28 @@ def dialect_page(name: str) -> str:
     return _page(f"# {name}", summary, *symbols, *(op_section(cls) for _, cls in sorted(dialect.ops.items())))
 
 
-def _takes(kind: Any) -> str:
-    origin, arguments = get_origin(kind), get_args(kind)
-    if origin is Literal:
-        return " or ".join(f"`{choice}`" for choice in arguments)
-    if type(None) in arguments:
-        return _takes(arguments[0])
-    return f"list of {_takes(arguments[0])}" if origin else str(kind.__name__)
+def lowerings_with(name: str) -> list[Lowering]:
+    """The declared lowerings that run this pass."""
+    return [each for each in plugins.lowerings() if name in re.findall(r"[\w.-]+", each.pipeline)]
 
 
-def _default(value: Any) -> str:
-    if isinstance(value, tuple | list):
-        value = ",".join(map(str, value))
-    return "" if value is None or value == "" else f"`{str(value).lower() if isinstance(value, bool) else value}`"
+def _lowering_row(lowering: Lowering) -> tuple[str, ...]:
+    return f"`{lowering.pipeline}`", f"`{lowering.consumes}`", f"`{lowering.produces}`", lowering.only or "all"
 
 
-def passes() -> dict[str, plugins.Listed]:
-    """The passes and pipelines, in order of name."""
-    return dict(sorted({**plugins.listing("pipelines"), **plugins.listing("passes")}.items()))
+def _default(option: Option) -> str:
+    if option.is_required:
+        return "required"
+    return "" if option.default in (None, "", ()) else f"`{spell_value(option.default)}`"
 
 
 def pass_page(name: str) -> str:
-    listed = passes().get(name)
+    listed = plugins.passes().get(name)
     if listed is None:
-        raise Error(f"unknown pass '{name}'{plugins.missing('passes', name, 'pipelines')}")
+        raise Error(f"unknown pass '{name}'{plugins.missing('passes', name)}")
     function = listed.load()
-    options = options_of(function)
-    kinds = get_type_hints(function) if options else {}
-    rows = ((f"`{key}`", _takes(kinds[key.replace("-", "_")]), _default(value)) for key, value in options.items())
+    options = options_of(function).items()
+    rows = ((f"`{key}`", describe_kind(option.kind(function)), _default(option)) for key, option in options)
     ignored = ", ".join(f"`{option}`" for option in ignored_options(function))
     is_pipeline = name not in plugins.listing("passes")
     return _page(
@@ -94,6 +89,7 @@ def pass_page(name: str) -> str:
         f"{listed.entry.summary}. A {'pipeline' if is_pipeline else 'pass'} from the plugin `{listed.plugin}`.",
         inspect.getdoc(function),
         _table(("Option", "Takes", "Default"), rows),
+        _table(("Lowering", "Consumes", "Produces", "For"), map(_lowering_row, lowerings_with(name))),
         ignored and f"Accepted as upstream's options, to no effect: {ignored}.",
     )
 
@@ -101,10 +97,11 @@ def pass_page(name: str) -> str:
 def pages() -> Iterator[tuple[str, str]]:
     """Every page, with its path in the reference's folder."""
     index = ["# Reference"]
-    for folder, listing, page in (
-        ("dialects", dict(sorted(plugins.listing("dialects").items())), dialect_page),
-        ("passes", passes(), pass_page),
+    for folder, offered, page in (
+        ("dialects", plugins.listing("dialects"), dialect_page),
+        ("passes", plugins.passes(), pass_page),
     ):
+        listing = {name: each for name, each in sorted(offered.items()) if each.loads()}
         rows = ((f"[{name}]({folder}/{name}.md)", each.plugin, each.entry.summary) for name, each in listing.items())
         index += [f"## {folder.title()}", _table(("Name", "Plugin", "Summary"), rows)]
         yield from ((f"{folder}/{name}.md", page(name)) for name in listing)

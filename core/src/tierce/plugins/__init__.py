@@ -1,0 +1,23 @@
+"""Finds the installed plugins through their entry points, and imports what they name on demand."""
+
+from tierce.plugins.hints import absent_package, find, missing
+from tierce.plugins.listings import (
+    Category,
+    Listed,
+    extend,
+    extensions,
+    find_dialect,
+    levels,
+    listing,
+    lowerings,
+    passes,
+    registered,
+)
+from tierce.plugins.problems import problems_of
+from tierce.plugins.registry import STARTED, Installed, describe, installed, is_ours, manager
+
+__all__ = [
+    "STARTED", "Category", "Installed", "Listed", "absent_package", "describe", "extend", "extensions", "find",
+    "find_dialect", "installed", "is_ours", "levels", "listing", "lowerings", "manager", "missing", "passes",
+    "problems_of", "registered",
+]  # fmt: skip
