@@ -1,15 +1,22 @@
-"""Runs the commands of a RUN line. `tierce` and `FileCheck` run in this process, which is far quicker."""
+"""A command and its input in, its status and output out. For speed, `tierce` and `FileCheck` run in this process."""
 
 import os
+import re
+import shutil
 import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from pathlib import Path
 from typing import NamedTuple
+
+import pytest
 
 from tierce.cli import execute
 from tierce.testing.upstream import assert_round_trips, tool
+
+_LLVM_TOOL = re.compile(r"(mlir|llvm)-[\w-]+|llc|lli|opt|ld\.lld")
 
 
 class Outcome(NamedTuple):
@@ -37,24 +44,30 @@ def _captured(function: Callable[[], int], text: str) -> Outcome:
 
 
 def _file_check(arguments: Sequence[str]) -> int:
-    from filecheck.matcher import Matcher
-    from filecheck.options import parse_argv_options
-
+    try:
+        from filecheck.matcher import Matcher
+        from filecheck.options import parse_argv_options
+    except ImportError:
+        pytest.fail("FileCheck needs the package filecheck", pytrace=False)
     return int(Matcher.from_opts(parse_argv_options(["filecheck", *arguments])).run())
 
 
+def _locate(program: str) -> str:
+    if _LLVM_TOOL.fullmatch(program):
+        return tool(program)
+    return shutil.which(program) or pytest.fail(f"there is no program '{program}' on PATH", pytrace=False)
+
+
 def run_command(words: Sequence[str], text: str = "") -> Outcome:
-    """Run `tierce`, `FileCheck`, `round-trip` or one of LLVM's tools, with `text` as its input."""
+    """Run `tierce`, `FileCheck`, `round-trip`, one of LLVM's tools or any other program, with `text` as its input."""
     program, *arguments = words
-    if program == "tierce":
-        return _captured(lambda: execute(arguments), text)
-    if program == "FileCheck":
+    if program in ("tierce", "tierce-opt"):
+        return _captured(lambda: execute(arguments if program == "tierce" else ["opt", *arguments]), text)
+    if program in ("FileCheck", "filecheck"):
         return _captured(lambda: _file_check(arguments), text)
     if program == "round-trip":
-        for path in arguments:
-            with open(path, encoding="utf-8") as stream:
-                text += stream.read()
+        text += "".join(Path(path).read_text(encoding="utf-8-sig") for path in arguments)
         assert_round_trips(text)
         return Outcome(0, text, "")
-    done = subprocess.run([tool(program), *arguments], input=text, capture_output=True, text=True, check=False)
+    done = subprocess.run([_locate(program), *arguments], input=text, capture_output=True, text=True, check=False)
     return Outcome(done.returncode, done.stdout, done.stderr)

@@ -1,19 +1,12 @@
-"""The pytest plugin: each `// RUN:` line of a .mlir file is a test.
-
-A line is commands joined by `|`, with `%s` for the file. `not` before a command expects it to fail, and `2>&1`
-after one pipes its errors too. A line that ends in a backslash goes on in the next.
-"""
+"""The pytest plugin: it makes tests of the `// RUN:` lines of .mlir files, and has the fixture `same_results`."""
 
 import re
-import shlex
+import tempfile
 from collections.abc import Callable, Iterator
-from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 import pytest
-
-_RUN = re.compile(r"^\s*// RUN:(.*)$", re.MULTILINE)
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
@@ -28,33 +21,39 @@ def same_results() -> Callable[..., None]:
     return function
 
 
+def _directives(text: str, keyword: str) -> list[str]:
+    """What follows each `// KEYWORD:`. One that ends in a backslash goes on in the next."""
+    found = re.findall(rf"^\s*//\s*{keyword}:(.*)$", text, re.MULTILINE)
+    return [line.strip() for line in "\n".join(found).replace("\\\n", " ").splitlines()]
+
+
 class MlirFile(pytest.File):
     def collect(self) -> Iterator[pytest.Item]:
-        lines = "\n".join(_RUN.findall(self.path.read_text(encoding="utf-8"))).replace("\\\n", " ")
-        for number, line in enumerate(lines.splitlines(), 1):
-            yield RunLine.from_parent(self, name=f"run{number}", line=line.strip())
+        text = self.path.read_text(encoding="utf-8-sig")
+        lines = _directives(text, "RUN")
+        backends = re.findall(r"[\w-]+", " ".join(_directives(text, "REQUIRES")))
+        # Lines that share a scratch file depend on each other, so they are one test.
+        groups = [lines] if any("%t" in line for line in lines) else [[line] for line in lines]
+        for number, group in enumerate(groups, 1):
+            yield RunLines.from_parent(self, name=f"run{number}", lines=group, backends=backends)
 
 
-class RunLine(pytest.Item):
-    def __init__(self, *, line: str, **arguments: Any) -> None:
+class RunLines(pytest.Item):
+    def __init__(self, *, lines: list[str], backends: list[str], **arguments: Any) -> None:
         super().__init__(**arguments)
-        self.line = line
+        self.lines, self.backends = lines, backends
 
     def runtest(self) -> None:
-        from tierce.testing.commands import run_command
+        # Every user of pytest imports this module, so it imports little of tierce.
+        from tierce.testing.backends import require_backend
+        from tierce.testing.run_lines import run_line
 
-        words = [word.replace("%s", str(self.path)) for word in shlex.split(self.line)]
-        text = ""
-        for is_pipe, group in groupby(words, "|".__eq__):
-            if is_pipe:
-                continue
-            command = list(group)
-            fails, merged = command[0] == "not", command[-1] == "2>&1"
-            outcome = run_command(command[fails : len(command) - merged], text)
-            if bool(outcome.status) != fails:
-                report = f"`{shlex.join(command)}` exited with {outcome.status}\n{outcome.errors}{outcome.output}"
-                pytest.fail(report + (f"\nIts input was:\n{text[:10000]}" if text else ""), pytrace=False)
-            text = outcome.output + outcome.errors * merged
+        for backend in self.backends:
+            require_backend(backend)
+        with tempfile.TemporaryDirectory() as scratch:
+            paths = {"%s": str(self.path), "%S": str(self.path.parent), "%t": str(Path(scratch, "scratch")), "%%": "%"}
+            for line in self.lines:
+                run_line(line, paths)
 
     def reportinfo(self) -> tuple[Path, None, str]:
-        return self.path, None, self.line
+        return self.path, None, "; ".join(self.lines)

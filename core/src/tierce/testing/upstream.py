@@ -1,6 +1,7 @@
 """MLIR's own tools as judges. A test that needs one is skipped where it is absent, but fails in CI."""
 
 import os
+import re
 import shutil
 import subprocess
 from functools import cache
@@ -9,7 +10,8 @@ from typing import NoReturn
 import pytest
 
 import tierce
-from tierce.text.printer import PrintOptions, to_text
+from tierce import plugins
+from tierce.text.round_trip import check_round_trip
 
 _VERSION = 22
 
@@ -47,11 +49,11 @@ def mlir_opt(text: str, *flags: str) -> str:
 
 
 def assert_round_trips(text: str) -> None:
-    """Both forms that tierce prints must read back as the same IR, here and upstream."""
-    module = tierce.parse(text, allow_unregistered=True)
-    forms = [str(module), to_text(module, PrintOptions(generic=True))]
-    for form in forms:
-        assert str(tierce.parse(form, allow_unregistered=True)) == forms[0]
+    """Both forms that tierce prints must read back as the same IR: here, and upstream unless it lacks a dialect."""
+    forms = check_round_trip(tierce.parse(text, allow_unregistered=True), allow_unregistered=True)
+    added = [name for name, listed in plugins.listing("dialects").items() if not plugins.is_ours(listed.plugin)]
+    if any(re.search(rf'["!#]{re.escape(name)}[.<]', forms[-1]) for name in added):
+        return
     wanted = mlir_opt(text, "--mlir-print-op-generic")
     for form in forms:
         assert mlir_opt(form, "--mlir-print-op-generic") == wanted
