@@ -1,5 +1,6 @@
 """`tierce explain`, as headless Chromium shows it."""
 
+import json
 import os
 import re
 import shutil
@@ -70,3 +71,12 @@ def test_remarks_give_reasons(shown):
 
 def test_the_assembly_is_there(shown):
     assert re.search(r"\b(v?fm\w+|v?mulps)\t", shown("code"))
+
+
+@pytest.mark.parametrize(("target", "sign"), [("ptx", ".visible .entry"), ("spirv", "spirv.EntryPoint")])
+def test_a_targets_code_needs_no_device(target, sign):
+    text = "func.func @main(%x: tensor<64xf32>) -> tensor<64xf32> { %y = math.exp %x : tensor<64xf32>\n return %y : tensor<64xf32> }"
+    page = run_command(["tierce", "explain", "--to", target, "-o", "-"], text).output
+    report = json.loads(re.search(r'id="report">(.*?)</script>', page)[1])
+    assert sign in report["code"]
+    assert "one-shot-bufferize" in [each["name"] for each in report["passes"]]

@@ -26,6 +26,11 @@ def explain(
     pipelines: Annotated[
         list[str] | None, typer.Option("--pass-pipeline", metavar="TEXT", help="Run only these passes.")
     ] = None,
+    level: Annotated[str | None, typer.Option("--lower-to", metavar="LEVEL", help="Only lower to this level.")] = None,
+    target: Annotated[
+        str | None, typer.Option("--to", metavar="TARGET", help="Follow `tierce translate`, which needs no device.")
+    ] = None,
+    chip: parameters.Chip = None,
     constants: Annotated[
         list[int] | None, typer.Option("--constant", min=0, help="An argument to compile as a weight.")
     ] = None,
@@ -37,20 +42,26 @@ def explain(
     text, name = streams.read_text(file)
     module = tierce.parse(text, name=name)
     bound = _zeros(module, entry, constants) if constants else {}
+    is_compiled = not (pipelines or level or target)
     recorder, code, failure = Recorder(module), "", None
     try:
         with plugins.registered(recorder), handle_remarks(recorder.remark):
             for pipeline in pipelines or ():
                 run_pipeline(module, pipeline)
-            if not pipelines:
-                function = tierce.compile(
-                    module, backend, entry, bound, strict_fp=strict_fp, unchecked=unchecked, cpu=cpu
-                )
+            if level:
+                tierce.lower_to(module, level)
+            if target:
+                code = _as_text(tierce.translate(module, target, chip))
+            if is_compiled:
+                options: dict[str, Any] = {"strict_fp": strict_fp, "unchecked": unchecked, "cpu": cpu}
+                function = tierce.compile(module, backend, entry, bound, **options)
                 code = function.assembly() if hasattr(function, "assembly") else ""
     except Error as error:
         failure = error
     report = {
-        "title": name if pipelines else f"{name}: @{entry} on {backend}",
+        "title": f"{name}: @{entry} on {backend}"
+        if is_compiled
+        else " to ".join(filter(None, [name, target or level])),
         "error": str(failure or ""),
         "passes": recorder.passes,
         "groups": recorder.groups(),
@@ -60,6 +71,13 @@ def explain(
     streams.write(output, page(report))
     if failure:
         raise failure
+
+
+def _as_text(code: str | bytes) -> str:
+    if isinstance(code, str):
+        return code
+    decoded: list[str] = plugins.manager().hook.tierce_decode(data=code)
+    return decoded[0] if decoded else f"{len(code)} bytes in a binary format"
 
 
 def _zeros(module: Module, entry: str, positions: list[int]) -> dict[int, Any]:
