@@ -72,3 +72,40 @@ def test_a_notebook_shows_the_text_in_colour_and_as_data():
     shown = module._repr_html_()
     assert set(re.findall(r"</?(\w+)", shown)) == {"pre", "span"}
     assert html.unescape(re.sub(r"<[^>]*>", "", shown)) == str(module)
+
+
+def test_errors_point_at_the_python_line():
+    b = ModuleBuilder()
+    with b.function("main", "memref<2xf32>", "i32") as (data, position):
+        where = b(arith.IndexCast(position, "index"))
+        b.returns(b(memref.Load(data, [where])))
+    with pytest.raises(tierce.Error, match=r"test_building.py:\d+:9: error: .*\n.*memref.Load\(data, \[where\]\)"):
+        tierce.compile(b.module)(np.ones(2, np.float32), 2)
+
+
+@pytest.mark.parametrize(("value", "type"), [(1.5, "i32"), (256, "i8"), (float("nan"), "index")])
+def test_a_constant_is_never_cut_to_fit(value, type):
+    b = ModuleBuilder()
+    with b.function("main"), pytest.raises(tierce.Error, match=f"is no value of {type}"):
+        b.constant(value, type)
+
+
+def test_mypy_sees_operands_attributes_and_results(tmp_path):
+    api = pytest.importorskip("mypy.api")
+    (script := tmp_path / "script.py").write_text("""
+from collections.abc import Sequence
+from typing import assert_type
+from tierce import ir
+from tierce_std.builder import ModuleBuilder
+from tierce_std.dialects import arith, memref
+
+b = ModuleBuilder()
+with b.function("main", "memref<f32>") as (data,):
+    load = b.insert(memref.Load(data))
+    assert_type(load.indices, Sequence[ir.Value])
+    assert_type(b.insert(arith.AddF(load.result, load.result)).lhs, ir.Value)
+    assert_type(b.insert(arith.CmpF(load.result, load.result, "olt")).predicate, str)
+    load.indexes
+""")
+    report = api.run(["--strict", str(script)])[0]
+    assert re.findall(r"error: (.*?)(?:;| *\[)", report) == ['"Load" has no attribute "indexes"']

@@ -1,8 +1,10 @@
+import inspect
 import pickle
 import random
 
 import numpy as np
 import pytest
+import toy
 
 import tierce
 from tierce import ir
@@ -66,8 +68,6 @@ def test_deep_nesting_is_read_and_printed_or_refused():
 
 
 def test_a_partial_conversion_leaves_casts_and_names_what_is_left():
-    import toy
-
     module = tierce.parse(
         "toy.func @f(%x: i8) {\n %0 = add %x, %x : i8\n %1 = add %0, %0 : i8\n %2 = sub %1, %x : i8\n return }"
     )
@@ -83,3 +83,26 @@ def test_a_partial_conversion_leaves_casts_and_names_what_is_left():
     assert isinstance(module.walk(toy.Sub)[0].lhs.owner, UnrealizedConversionCast)
     with pytest.raises(tierce.Error, match=r"4:7: error: 'toy.sub' op cannot be lowered to i32"):
         require_legal(module, lambda op: not isinstance(op, toy.Sub), "i32")
+
+
+@pytest.mark.parametrize(
+    ("build", "message"),
+    [
+        (lambda x: toy.Add(x), r"toy.add\(lhs, rhs, hints, result\): 'rhs' is missing"),
+        (lambda x: toy.Add(x, 1), "'rhs' takes a value, such as a constant op's result, but was given 1"),
+        (lambda x: toy.Add(x, toy.Constant(ir.true)), "was given the op toy.constant"),
+        (lambda x: toy.Add(x, x, hint="a"), "unexpected keyword argument 'hint'"),
+        (lambda x: toy.Add(x, x, ["d"]), "'d' is no case"),
+        (lambda x: toy.Return(x), "'values' takes a list"),
+        (lambda x: toy.Compare(x, x, "lt"), "'predicate' cannot be 'lt'"),
+    ],
+)
+def test_a_constructor_names_the_field_that_is_wrong(build, message):
+    (value,) = ir.Block([ir.i32]).arguments
+    with pytest.raises((TypeError, tierce.Error), match=message):
+        build(value)
+    assert not value.users
+
+
+def test_an_op_shows_its_fields_as_its_signature():
+    assert list(inspect.signature(toy.Compare).parameters) == ["lhs", "rhs", "predicate", "result"]

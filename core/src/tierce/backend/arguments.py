@@ -15,6 +15,7 @@ from tierce import ir
 from tierce.backend import EntryPoint, dlpack
 from tierce.diagnostics import Error
 from tierce.ir.arrays import dtype_of
+from tierce.ir.attributes import fits_integer
 
 
 def check_arguments(entry: EntryPoint, given: Sequence[Any]) -> list[Any]:
@@ -62,7 +63,7 @@ def _scalar(value: Any, type: ir.Type) -> Any:
     if hasattr(value, "__dlpack__") and getattr(value, "ndim", None) == 0:
         value = (value if isinstance(value, np.ndarray) else _view(value))[()]
     if isinstance(type, ir.IntegerType | ir.IndexType) and isinstance(value, numbers.Integral | np.bool_):
-        if not -(1 << type.width >> 1) <= int(value) < 1 << type.width:
+        if not fits_integer(int(value), type):
             raise Error(f"{value} does not fit in it")
         return dtype.type(ir.wrap_integer(int(value), type))
     numeric = isinstance(value, numbers.Real if isinstance(type, ir.FloatType) else numbers.Complex)

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import builtins
+import inspect
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
+from types import MethodType
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, get_args
 
 from tierce.declare.enums import Enumeration
@@ -106,6 +108,11 @@ class Definition:
         from tierce.declare.generate_constructor import generate
 
         return generate(self)
+
+    @cached_property
+    def signature(self) -> inspect.Signature:
+        """The constructor's."""
+        return inspect.signature(MethodType(self.initialize, self))
 
     @cached_property
     def verify(self) -> Callable[[Operation], None]:

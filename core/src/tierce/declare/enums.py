@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from tierce.declare.kinds import Kind
+from tierce.diagnostics import Error
 from tierce.ir.attributes import IntegerAttr, spell_name
 from tierce.ir.interning import Attribute, Show, Type, interned
 from tierce.ir.types import i64
@@ -38,6 +39,12 @@ class EnumAttr(Attribute):
 
     enumeration: Enumeration[Any]
     value: str | frozenset[str]
+
+    def check(self) -> None:
+        cases = self.enumeration.cases
+        for case in {self.value} if isinstance(self.value, str) else self.value:
+            if case not in cases:
+                raise Error(f"{case!r} is no case of a {self.enumeration.description}; those are {', '.join(cases)}")
 
     def spell(self, show: Show) -> str:
         of = self.enumeration

@@ -54,6 +54,7 @@ class AttributeField:
 
 
 def operand(allowed: Allowed = AnyType) -> Value:
+    """One operand. `allowed` is a constraint, a type or a class of types."""
     return cast("Value", ListField("operands", "one", allowed))
 
 
@@ -66,6 +67,7 @@ def variadic_operand(allowed: Allowed = AnyType) -> Sequence[Value]:
 
 
 def result(allowed: Allowed = AnyType) -> Value:
+    """One result, whose type the constructor works out if `allowed` or another field fixes it."""
     return cast("Value", ListField("results", "one", allowed))
 
 
@@ -92,6 +94,7 @@ def variadic_region() -> Sequence[Region]:
 
 
 def successor() -> Block:
+    """A block that the op may branch to."""
     return cast("Block", ListField("successors", "one"))
 
 

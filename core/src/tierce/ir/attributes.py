@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Mapping
 
 from tierce.ir.interning import Attribute, Show, Type, interned
-from tierce.ir.types import FloatType, IndexType, IntegerType, f64, i1, i64
+from tierce.ir.types import FloatType, IndexType, IntegerType, bit_width, f64, i1, i64
 
 _BARE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_$.]*")
 _NEEDS_ESCAPE = re.compile(rb'[^ -~]|["\\]')
@@ -38,6 +38,12 @@ def wrap_integer(value: int, type: Type) -> int:
     if type is i1 or not type.width or (isinstance(type, IntegerType) and type.signedness == "u"):
         return value
     return value - (value >> (type.width - 1) << type.width)
+
+
+def fits_integer(value: int, type: Type) -> bool:
+    """Whether an integer has no more bits than `type`, read as either signed or unsigned."""
+    width = bit_width(type)
+    return -(1 << width >> 1) <= value < 1 << width
 
 
 @interned

@@ -9,6 +9,8 @@ from tierce.diagnostics import Error, Location, Note
 from tierce.ir.interning import Attribute, Type
 
 if TYPE_CHECKING:
+    from inspect import Signature
+
     from tierce.declare.dialect import Definition
     from tierce.declare.traits import Trait
     from tierce.text.parser import Parser
@@ -65,6 +67,14 @@ ValueMap = dict[Any, Any]
 """From old values and blocks to their replacements."""
 
 
+class _ConstructorSignature:
+    """Lets `help`, notebooks and `inspect` show an op's own fields in place of `*fields`."""
+
+    def __get__(self, op: object, cls: type[Operation]) -> Signature | None:
+        is_generated = cls.__init__ is Operation.__init__ and hasattr(cls, "definition")
+        return cls.definition.signature if is_generated else None
+
+
 class Operation:
     """An op. Subclasses are declared with `Dialect.op`, which derives their constructor from their fields.
 
@@ -92,9 +102,17 @@ class Operation:
     next: Operation | None
     order: int
 
+    __signature__ = _ConstructorSignature()
+
     def __init__(self, *fields: Any, **named: Any) -> None:
         """Build from the fields in order: operands, attributes, result types, successors, regions."""
-        self.definition.initialize(self, *fields, **named)
+        try:
+            self.definition.initialize(self, *fields, **named)
+        except (AttributeError, KeyError, TypeError):
+            from tierce.declare.misuse import check_constructor_call
+
+            check_constructor_call(self, fields, named)
+            raise
 
     def populate(
         self,

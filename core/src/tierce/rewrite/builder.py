@@ -40,8 +40,9 @@ class Builder:
         return op
 
     def __call__(self, op: Operation) -> Value:
-        (value,) = self.values(op)
-        return value
+        if len(op.results) != 1:
+            raise TypeError(f"{op.name} has {len(op.results)} results, not one, so add it with `insert`")
+        return self.values(op)[0]
 
     def values(self, op: Operation) -> Sequence[Value]:
         """The results of a new op, or what they fold to, in which case the op is dropped."""

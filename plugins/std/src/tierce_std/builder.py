@@ -2,15 +2,24 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from numbers import Integral
+from typing import TypeVar
 
 from tierce import Error, ir
 from tierce.builtin import Module
+from tierce.ir.attributes import fits_integer
 from tierce.rewrite import Builder
+from tierce.rewrite.callers import caller_location
 from tierce.text.files import parse_type
 from tierce_std.dialects import arith, func, scf
 from tierce_std.dialects.mixed import Size, as_value
+
+_Op = TypeVar("_Op", bound=ir.Operation)
+_LIBRARY = re.compile(r"contextlib$|tierce(_std|_tensor|_vector|_linalg)?\.")
+"""The modules that build ops on a user's behalf."""
 
 
 class Loop:
@@ -34,19 +43,35 @@ def _as_type(type: ir.Type | str) -> ir.Type:
     return parse_type(type) if isinstance(type, str) else type
 
 
+def _with_types(op: _Op) -> _Op:
+    for result in op.results:
+        result.type = _as_type(result.type)
+    return op
+
+
 class ModuleBuilder(Builder):
-    """Writes `module`, which `tierce.compile` takes as it is. `b(op)` adds an op and gives its result."""
+    """Writes `module`, which `tierce.compile` takes as it is. `b(op)` adds an op and gives its result.
+
+    Types may be given as text. Each op is located at the Python line that added it, for errors to point at.
+    """
 
     def __init__(self) -> None:
         self.module = Module.empty()
         super().__init__(self.module.body.block)
 
+    def insert(self, op: _Op) -> _Op:
+        self.location = caller_location(_LIBRARY)
+        return super().insert(_with_types(op))
+
+    def values(self, op: ir.Operation) -> Sequence[ir.Value]:
+        return super().values(_with_types(op))
+
     @contextmanager
     def function(self, name: str, *inputs: ir.Type | str) -> Iterator[Sequence[ir.Value]]:
         """Gives the arguments. The result types are those of what `returns` is given."""
         types = tuple(map(_as_type, inputs))
-        function = func.Func.build(name, types, ())
-        self.module.body.block.insert(function)
+        with self.at(self.module.body.block):
+            function = self.insert(func.Func.build(name, types, ()))
         with self.at(block := function.body.block):
             yield function.arguments
             if not isinstance(last := block.last, func.Return):
@@ -59,7 +84,12 @@ class ModuleBuilder(Builder):
         self.insert(func.Return(values))
 
     def constant(self, value: int | float, type: ir.Type | str = ir.index) -> ir.Value:
-        return arith.constant(self, value, _as_type(type))
+        """A number, or a vector or tensor full of it."""
+        element = ir.element_type(type := _as_type(type))
+        is_whole = isinstance(value, Integral) or float(value).is_integer()
+        if not isinstance(element, ir.FloatType) and not (is_whole and fits_integer(int(value), element)):
+            raise Error(f"{value} is no value of {element}", caller_location(_LIBRARY))
+        return arith.constant(self, value, type)
 
     @contextmanager
     def loop(
@@ -78,6 +108,7 @@ class ModuleBuilder(Builder):
 
     @contextmanager
     def when(self, condition: ir.Value) -> Iterator[None]:
+        """An scf.if with no results. For a value that depends on a condition, use `arith.Select`."""
         op = self.insert(scf.If.build(condition))
         with self.at(op.then_region.block):
             yield
