@@ -1,5 +1,7 @@
 """`--lower-to`, `--print-pipeline`, suggestions and completion."""
 
+import json
+import os
 import shutil
 import subprocess
 import sys
@@ -9,7 +11,7 @@ import numpy as np
 import pytest
 
 import tierce
-from tierce.pipeline.lowering import lower_to
+from tierce import lower_to
 from tierce.testing.commands import run_command
 from tierce.testing.upstream import absent, mlir_opt
 
@@ -126,12 +128,29 @@ def test_completion(line, wanted):
     assert command("completion", f"--line={line}").strip() == wanted
 
 
-def test_bash_completes():
-    if not shutil.which("bash"):
-        absent("bash is not installed")
-    script = f"""PATH='{Path(sys.executable).parent}':$PATH\n{command("completion", "bash")}
-    COMP_LINE='tierce opt --sccp --symbol-d' COMP_POINT=99 _tierce; echo "${{COMPREPLY[@]}}" """
-    assert subprocess.run(["bash", "-c", script], capture_output=True, text=True).stdout == "--symbol-dce\n"
+ASKING = {
+    "bash": """COMP_LINE='tierce opt --sccp --symbol-d' COMP_POINT=99 _tierce; echo "${COMPREPLY[@]}" """,
+    # Outside a terminal there is no completion system, so its three functions are stood in for.
+    "zsh": """compset() { :; }; compadd() { shift; echo "$@"; }; words=(tierce opt --symbol-d) CURRENT=3 PREFIX=--symbol-d; _tierce""",
+    "fish": "complete --do-complete 'tierce opt --sccp --symbol-d'",
+}
+
+
+@pytest.mark.parametrize("shell", ASKING)
+def test_each_shell_completes(shell):
+    if not shutil.which(shell):
+        absent(f"{shell} is not installed")
+    script = "\n".join(["compdef() { :; }" * (shell == "zsh"), command("completion", shell), ASKING[shell]])
+    environment = os.environ | {"PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])}
+    done = subprocess.run([shell, "-c", script], env=environment, capture_output=True, text=True)
+    assert done.stdout == "--symbol-dce\n", done.stderr
+
+
+def test_passes_show_what_they_consume_and_produce():
+    assert "| `convert-scf-to-cf` | `scf` | `arith cf` | llvm |" in command("passes", "convert-scf-to-cf")
+    listed = {row["name"]: row for row in json.loads(command("passes", "--dialect", "cf", "--json"))}
+    assert listed["convert-scf-to-cf"]["lowerings"][0]["consumes"] == "scf"
+    assert "cse" not in listed
 
 
 def test_an_embedded_script_is_applied_before_any_lowering():

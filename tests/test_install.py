@@ -9,6 +9,9 @@ from pathlib import Path
 
 import pytest
 
+from tierce import plugins
+from tierce.plugins import catalog
+
 ROOT = Path(__file__).parent.parent
 PACKAGES = [ROOT / "core", *(project.parent for project in ROOT.glob("plugins/*/pyproject.toml"))]
 
@@ -95,8 +98,7 @@ def assert_whole(tmp_path, run):
 
     # pip writes direct_url.json only for what did not come from an index.
     origins = (tmp_path / "venv").glob("lib/*/site-packages/tierce_*.dist-info/direct_url.json")
-    plugins = {project.parent.name for project in ROOT.glob("plugins/*/pyproject.toml")}
-    assert {origin.parent.name.split("-")[0] for origin in origins} == {f"tierce_{name}" for name in {"core", *plugins}}
+    assert {origin.parent.name.split("-")[0] for origin in origins} == {f"tierce_{each.name}" for each in PACKAGES}
 
 
 def test_core_and_std_work_alone(tmp_path):
@@ -112,3 +114,18 @@ def test_core_and_std_work_alone(tmp_path):
     assert done.returncode == 1
     assert "tierce-linalg" in done.stderr
     assert "Traceback" not in done.stderr
+
+    assert "install the package tierce-linalg" in run("tierce", "opt", "--convert-linalg-to-loops").stderr
+    assert "install the package tierce-llvm" in run("tierce", "opt", "--lower-to=llvm").stderr
+    assert "install the package tierce-cpu" in run("tierce", "run", "scalar.mlir").stderr
+    assert "install the package tierce-explain" in run("tierce", "explain", "scalar.mlir").stderr
+
+
+def test_the_catalog_names_what_each_package_holds():
+    held = {f"tierce-{folder.name.replace('_', '-')}": {} for folder in PACKAGES[1:]}
+    for category in ("dialects", "backends", "targets", "commands", "readers"):
+        for name, listed in sorted(plugins.listing(category).items()):
+            held.get(f"tierce-{listed.plugin.replace('_', '-')}", {}).setdefault(category, []).append(name)
+    listed = {name: dict(categories) for name, categories in catalog.packages().items()}
+    assert {level for each in listed.values() for level in each.pop("levels", ())} == set(plugins.levels())
+    assert listed == held

@@ -23,6 +23,9 @@ BROKEN = {
     "usurper": (HOOKS + "@hookimpl\ndef tierce_commands(): return [Entry('run', '', 'os:sep')]", "'core' has"),
     "dangling": (HOOKS + "@hookimpl\ndef tierce_backends(): return [Entry('x', '', 'os:nothing')]", "AttributeError"),
     "meddler": (HOOKS + "@hookimpl\ndef tierce_extensions(): return [Extension('fold', 'arith', 'gone')]", "'gone'"),
+    "pointless": (HOOKS + "@hookimpl\ndef tierce_passes(): return [Entry('p', '', 'gone:p')]", "'gone'"),
+    "misnamed": (HOOKS + "@hookimpl\ndef tierce_dialects(): return [Entry('m', '', 'os:sep')]", "not Dialect('m')"),
+    "idle": (HOOKS + "@hookimpl\ndef tierce_lowerings(): return [Lowering('nope', 'z', '')]", "unknown pass 'nope'"),
     "std": ("", "another plugin"),
 }
 PRODUCT = "func.func @main() -> i32 { %a = arith.constant 6 : i32\n %b = arith.muli %a, %a : i32\n return %b : i32 }"
@@ -62,7 +65,7 @@ def pretend_installed(folder, name, manifest):
 
 
 def python(folder, *arguments, text=""):
-    environment = os.environ | {"PYTHONPATH": str(folder)}
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(folder), *sys.path])}
     command = [sys.executable, "-m", *arguments]
     return subprocess.run(command, cwd=folder, env=environment, input=text, capture_output=True, text=True)
 
@@ -75,6 +78,8 @@ def test_broken_plugins_are_reported_and_all_else_works(tmp_path):
     for name, (_, wanted) in BROKEN.items():
         assert wanted in "".join(rows.pop(f"other-{name}")["problems"]), name
     assert not any(row["problems"] for row in rows.values())
+    assert "cse" in python(tmp_path, "tierce", "passes", "--json").stdout
+    assert "arith.addi" in python(tmp_path, "tierce", "dialects", "--json").stdout
     assert "translate" in python(tmp_path, "tierce", "--help").stdout
     assert "constant 36" in python(tmp_path, "tierce", "opt", "--canonicalize", "--cse", text=PRODUCT).stdout
     assert python(tmp_path, "tierce", "run", "--backend=interp", text=PRODUCT).stdout == "36\n"
@@ -124,6 +129,7 @@ def test_levels_and_targets_find_it_too(with_file):
         ("pattern(Twice)", "pattern(Forgotten)", "'lower-trial' should, but leaves it"),
         ('Entry("trial"', 'Entry("arith"', "claims the name 'arith'"),
         ("dialect, T =", "dialect, T, U =", "experiment.py:7"),
+        ("$source attr", "$src attr", "in the format of trial.twice: there is no field $src"),
         ("@hookimpl", "", "has no hooks"),
     ],
 )

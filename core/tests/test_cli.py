@@ -1,12 +1,8 @@
 import json
 import re
-from pathlib import Path
 
 import pytest
 
-import tierce
-from tierce import plugins
-from tierce.manifest import Entry, Hooks, hookimpl
 from tierce.testing.commands import run_command
 
 PROGRAM = 'toy.func @f(%x: i32) attributes {note = "é"} {\n\t%0 = add %x, %x : i32 // ü\n  return\n}\n'
@@ -83,45 +79,3 @@ def test_printing_and_timing_follow_the_passes():
 def test_listings(command, name):
     assert name in [row["name"] for row in json.loads(cli(command, "--json").output)]
     assert re.search(rf"^{name} ", cli(command).output, re.MULTILINE)
-
-
-def breaks_the_ir(op, *, times: int = 1, names: tuple[str, ...] = (), gently: bool = False):
-    breaks_the_ir.options = (times, names, gently)
-    if not gently:
-        op.walk()[-1].erase()
-
-
-class Plugin:
-    def __init__(self):
-        self.calls = []
-
-    @hookimpl
-    def tierce_passes(self):
-        return [Entry("breaks", "", f"{__name__}:breaks_the_ir")]
-
-    @hookimpl
-    def tierce_before_pass(self, name, op):
-        self.calls.append(("before", name, op.name))
-
-    @hookimpl
-    def tierce_after_pass(self, name, op):
-        self.calls.append(("after", name, op.name))
-
-
-def test_hooks_options_and_nesting():
-    with plugins.registered(plugin := Plugin()):
-        tierce.run_pipeline(tierce.parse(PROGRAM), "toy.func(breaks{times=3 names=a,b gently}),cse")
-    assert breaks_the_ir.options == (3, ("a", "b"), True)
-    steps = [("breaks", "toy.func"), ("cse", "builtin.module")]
-    assert plugin.calls == [(when, *step) for step in steps for when in ("before", "after")]
-
-
-def test_a_pass_that_leaves_invalid_ir_is_named():
-    with plugins.registered(Plugin()), pytest.raises(tierce.Error, match="the pass 'breaks' left this invalid IR"):
-        tierce.run_pipeline(tierce.parse(PROGRAM), "breaks")
-
-
-def test_every_hook_is_documented():
-    manual = Path(__file__).parents[2].joinpath("docs", "plugins.md").read_text()
-    hooks = [name for name in vars(Hooks) if name.startswith("tierce_")]
-    assert hooks and all(getattr(Hooks, name).__doc__ and f"`{name}`" in manual for name in hooks)

@@ -81,7 +81,7 @@ def dialects(
         return
     rows = _select(_rows("dialects"), name.partition(".")[0], plugin)
     for row, listed in _loadable(rows) if as_json else ():
-        row["ops"] = sorted(listed.load().ops)
+        row["ops"] = sorted(getattr(listed.load(), "ops", ()))
     _show([row for row, _ in rows], ("name", "plugin", "summary"), as_json)
 
 
