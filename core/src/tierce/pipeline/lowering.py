@@ -83,10 +83,16 @@ class _Router:
             made = [each for each in _forms(lowering.produces) if each.name.partition(".")[0] in installed]
             made = [each for each in made if each not in _kept(lowering)]
             try:
-                return [*(step for each in made for step in self.route(each, (*path, lowering))), lowering]
+                return [*(step for each in made for step in self.route_of_product(each, (*path, lowering))), lowering]
             except _NoRouteError as error:
                 reasons.append(f"'{lowering.pipeline}' takes {form} part of the way, but {error}")
         raise _NoRouteError(reasons[0] if reasons else f"no installed plugin lowers {form} towards {self.goal}")
+
+    def route_of_product(self, form: _Form, path: tuple[Lowering, ...]) -> list[Lowering]:
+        """A plugin that produces a dialect which only works on tensors need not say so."""
+        is_only_on_tensors = not self.takes(form) and not self.candidates(form)
+        on_tensors = form._replace(on_tensors=True)
+        return self.route(on_tensors if is_only_on_tensors and self.candidates(on_tensors) else form, path)
 
     def next_step(self, present: dict[_Form, Operation]) -> tuple[Lowering, Operation] | None:
         """A lowering that has work to do, for which no other can make more; and an op that it consumes."""
