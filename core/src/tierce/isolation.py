@@ -1,5 +1,6 @@
 """Runs a function in a forked process, so that an abort, a wild store or an endless loop comes back as a value."""
 
+import ctypes
 import faulthandler
 import os
 import pickle
@@ -49,10 +50,18 @@ def isolated(function: Callable[[], Any], seconds: float = 0) -> Ending:
     return Ending(None, death, printed, complaints)
 
 
+def _skip_exit_handlers() -> None:
+    """Native code may call `exit`, as LLVM does. The parent's handlers might then wait for threads that are gone."""
+    libc = ctypes.CDLL(None)
+    libc["__cxa_atexit"](libc["_exit"], ctypes.c_void_p(1), None)
+    libc["__cxa_atexit"](libc["fflush"], None, None)  # the last to be registered runs first
+
+
 def _serve(function: Callable[[], Any], seconds: float, value: IO[bytes], *streams: IO[bytes]) -> NoReturn:
     status = 1
     try:
         faulthandler.disable()
+        _skip_exit_handlers()
         for number, (name, stream) in enumerate(zip(("stdout", "stderr"), streams), 1):
             os.dup2(stream.fileno(), number)
             setattr(sys, name, open(number, "w", encoding="utf-8", closefd=False))  # noqa: SIM115
