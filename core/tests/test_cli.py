@@ -3,6 +3,9 @@ import re
 
 import pytest
 
+from tierce import plugins
+from tierce.backend import Backend
+from tierce.manifest import Entry, hookimpl
 from tierce.testing.commands import run_command
 
 PROGRAM = 'toy.func @f(%x: i32) attributes {note = "é"} {\n\t%0 = add %x, %x : i32 // ü\n  return\n}\n'
@@ -79,3 +82,18 @@ def test_printing_and_timing_follow_the_passes():
 def test_listings(command, name):
     assert name in [row["name"] for row in json.loads(cli(command, "--json").output)]
     assert re.search(rf"^{name} ", cli(command).output, re.MULTILINE)
+
+
+def test_a_back_end_that_cannot_run_is_listed_with_the_reason():
+    class Plugin:
+        tierce_backends = hookimpl(lambda self: [Entry("abacus", "Beads", f"{__name__}:Abacus")])
+
+    with plugins.registered(Plugin()):
+        assert re.search(r"^abacus +Beads +cannot run: it has no beads$", cli("backends").output, re.MULTILINE)
+
+
+class Abacus(Backend):
+    load = None
+
+    def unavailable(self):
+        return "it has no beads"
