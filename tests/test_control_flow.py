@@ -7,8 +7,8 @@ import pytest
 import tierce
 from tierce.verifier import verify
 from tierce_std.dialects import scf
-from tierce_std.transforms import loops
-from tierce_std.transforms.outline import outline_ops
+from tierce_std.transforms.func.outline import outline_ops
+from tierce_std.transforms.scf import loops
 
 BINARY = ["addi", "addi", "subi", "subi", "muli", "andi", "ori", "xori", "maxsi", "minui"]
 PREDICATES = ["eq", "ne", "slt", "sle", "sgt", "uge", "ult"]

@@ -4,7 +4,7 @@ import pytest
 
 import tierce
 from tierce.rewrite import Rewriter
-from tierce_linalg.transforms.reductions import combiner
+from tierce_linalg.transforms.analysis.reductions import combiner
 from tierce_linalg.transforms.vectorize import Vectorization, vectorize, why_not_vectorizable
 
 

@@ -5,7 +5,7 @@ import pytest
 import tierce
 from tierce.verifier import verify
 from tierce_std.dialects import func, scf
-from tierce_std.transforms.outline import outline_ops, outline_region
+from tierce_std.transforms.func.outline import outline_ops, outline_region
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import tierce
 from tierce.rewrite import constant_int
 from tierce.verifier import verify
 from tierce_std.dialects import arith, scf
-from tierce_std.transforms import loops
+from tierce_std.transforms.scf import loops
 
 
 def loop_to(upper, type="index"):

@@ -16,7 +16,7 @@ from tierce_cpu import marks
 from tierce_cpu.lower.functions import call_graph, callees, definitions, module_of, reachable
 from tierce_std.dialects import arith, func, scf
 from tierce_std.dialects.mixed import as_value
-from tierce_std.transforms.outline import outline_region
+from tierce_std.transforms.func.outline import outline_region
 from tierce_vector.dialects import vector
 
 _WORTH_SHARING = 50_000

@@ -7,11 +7,11 @@ import math
 from tierce.ir import AffineConstant, FloatType, IntegerType
 from tierce_cpu.machine import Machine
 from tierce_cpu.schedule import costs, dots
+from tierce_linalg.transforms.analysis.aliasing import buffer_of
+from tierce_linalg.transforms.analysis.reductions import combiner
 from tierce_linalg.transforms.graph.groups import NOMINAL_EXTENT
-from tierce_linalg.transforms.nests.aliasing import buffer_of
-from tierce_linalg.transforms.nests.bodies import can_vectorize
-from tierce_linalg.transforms.nests.nest import Access, Blocking, Nest, Pairs, Stage
-from tierce_linalg.transforms.reductions import combiner
+from tierce_linalg.transforms.register_tiles.bodies import can_vectorize
+from tierce_linalg.transforms.register_tiles.nest import Access, Blocking, Nest, Pairs, Stage
 from tierce_std.dialects import indexing
 from tierce_std.dialects.mixed import Size
 

@@ -11,7 +11,7 @@ from tierce_cpu.machine import Machine
 from tierce_cpu.schedule import costs, dots
 from tierce_linalg.dialects import linalg
 from tierce_linalg.transforms.graph.groups import can_tile, nominal
-from tierce_linalg.transforms.nests.bodies import can_vectorize
+from tierce_linalg.transforms.register_tiles.bodies import can_vectorize
 
 _PANEL_SHARE = 0.5  # of the second-level cache, which also holds the next panel and the rows
 _WORTH_PACKING = 4  # reads of each element of a panel

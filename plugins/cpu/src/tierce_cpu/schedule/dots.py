@@ -10,7 +10,7 @@ from tierce.ir.symbols import nearest_table, symbols_of
 from tierce.rewrite import Builder
 from tierce_cpu.machine import Machine
 from tierce_linalg.dialects import linalg
-from tierce_linalg.transforms.reductions import combiner
+from tierce_linalg.transforms.analysis.reductions import combiner
 from tierce_std.dialects import arith, func
 
 WIDENING = {ir.f32: (ir.bf16, arith.ExtF), ir.i32: (ir.i16, arith.ExtSI)}

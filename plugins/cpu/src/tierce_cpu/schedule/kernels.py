@@ -10,12 +10,13 @@ from tierce.ir.symbols import nearest_table
 from tierce.rewrite import Builder
 from tierce_cpu.marks import KERNEL, SCHEDULED
 from tierce_linalg.dialects import linalg
+from tierce_linalg.transforms.analysis import aliasing
+from tierce_linalg.transforms.analysis.ordering import must_keep_order
 from tierce_linalg.transforms.graph import generics
 from tierce_linalg.transforms.graph.groups import points
-from tierce_linalg.transforms.graph.ordering import must_keep_order
-from tierce_linalg.transforms.nests import aliasing, chains
+from tierce_linalg.transforms.register_tiles import chains
 from tierce_std.dialects import cf, func, memref
-from tierce_std.transforms.outline import outline_ops
+from tierce_std.transforms.func.outline import outline_ops
 
 _WORTH_A_CALL = 2048  # iterations
 _BUFFERS = (ir.MemRefType, ir.UnrankedMemRefType)

@@ -12,8 +12,8 @@ from tierce_cpu.marks import SCHEDULED
 from tierce_cpu.runtime.layouts import ALIGNMENT
 from tierce_cpu.schedule import costs
 from tierce_linalg.dialects import linalg
-from tierce_linalg.transforms.nests.aliasing import users_of_buffer
-from tierce_linalg.transforms.nests.nest import multiply_add
+from tierce_linalg.transforms.analysis.aliasing import users_of_buffer
+from tierce_linalg.transforms.register_tiles.nest import multiply_add
 from tierce_std.dialects import func, indexing, memref, scf
 from tierce_std.dialects.mixed import Size, static_shape
 

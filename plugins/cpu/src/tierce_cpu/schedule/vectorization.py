@@ -10,12 +10,12 @@ from tierce_cpu.machine import Machine, describe
 from tierce_cpu.schedule import costs
 from tierce_cpu.schedule.blocking import choose_blocking, is_contiguous, scalar_blocking
 from tierce_linalg.dialects import linalg
+from tierce_linalg.transforms.analysis.ordering import must_keep_order
 from tierce_linalg.transforms.graph import generics
-from tierce_linalg.transforms.graph.ordering import must_keep_order
-from tierce_linalg.transforms.nests import chains
-from tierce_linalg.transforms.nests.bodies import can_vectorize
-from tierce_linalg.transforms.nests.nest import Blocking, Nest
-from tierce_linalg.transforms.nests.tiles import emit
+from tierce_linalg.transforms.register_tiles import chains
+from tierce_linalg.transforms.register_tiles.bodies import can_vectorize
+from tierce_linalg.transforms.register_tiles.nest import Blocking, Nest
+from tierce_linalg.transforms.register_tiles.tiles import emit
 from tierce_std.dialects import func
 
 

@@ -11,7 +11,7 @@ from tierce_gpu.device import FUSED
 from tierce_gpu.transforms.arguments import positions
 from tierce_llvm.dialects import llvm
 from tierce_std.dialects import arith, func, math, scf
-from tierce_std.transforms.formulas import Emitter, Term
+from tierce_std.transforms.arith.formulas import Emitter, Term
 from tierce_vector.dialects import vector
 
 _TAME_DIVISIONS = ("tierce_erf_", "tierce_tanh_")

@@ -13,7 +13,7 @@ from tierce_gpu.dialects import gpu
 from tierce_gpu.schedule.code import indices
 from tierce_linalg.dialects import linalg
 from tierce_linalg.transforms.graph import generics
-from tierce_linalg.transforms.nests import chains
+from tierce_linalg.transforms.register_tiles import chains
 from tierce_std.dialects import affine, cf, func, memref, scf
 from tierce_std.transforms.checks import REPORT_VALUE
 from tierce_tensor.dialects import tensor

@@ -24,8 +24,9 @@ from tierce_gpu.schedule.kernels import contraction, rows, tiles
 from tierce_gpu.schedule.model import Model
 from tierce_gpu.schedule.versions import Version, versions
 from tierce_linalg.dialects import linalg
+from tierce_linalg.transforms.analysis import aliasing
 from tierce_linalg.transforms.graph import generics
-from tierce_linalg.transforms.nests import aliasing, chains
+from tierce_linalg.transforms.register_tiles import chains
 from tierce_std.dialects import cf, func, indexing, memref, scf
 from tierce_std.dialects.mixed import as_value
 from tierce_std.transforms.checks import REPORT_VALUE

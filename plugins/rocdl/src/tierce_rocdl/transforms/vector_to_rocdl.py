@@ -21,7 +21,7 @@ from tierce_rocdl.transforms.local_memory import local_memory
 from tierce_rocdl.transforms.views import View
 from tierce_std.dialects import arith, mixed, scf
 from tierce_vector.dialects import vector
-from tierce_vector.dialects.queries import proven_in_bounds
+from tierce_vector.dialects.vector.queries import proven_in_bounds
 
 _LANES = (1, 2, 4, 8, 16)
 _ELEMENTS = (ir.f32, ir.f16, ir.bf16, ir.i32, ir.i8)

@@ -7,10 +7,10 @@ from tierce.ir import Operation
 from tierce.ir.symbols import fresh_name, nearest_table
 from tierce.rewrite import Rewriter
 from tierce_std.dialects import affine, func, scf
-from tierce_std.transforms import loops as std_loops
-from tierce_std.transforms import sequentialize
 from tierce_std.transforms.affine.lowering import lower_affine
-from tierce_std.transforms.outline import outline_ops
+from tierce_std.transforms.func.outline import outline_ops
+from tierce_std.transforms.scf import loops as std_loops
+from tierce_std.transforms.scf import sequentialize
 from tierce_transform.schedule.targets import expect
 from tierce_transform.transforms import coalescing, hoisting, jamming
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from tierce import ir
 from tierce.effects import effects_of
 from tierce.passes.licm import hoist_from
-from tierce_linalg.transforms.nests.aliasing import are_distinct
+from tierce_linalg.transforms.analysis.aliasing import are_distinct
 from tierce_std.dialects import indexing, scf
 from tierce_tensor.dialects import tensor
 from tierce_vector.dialects import vector

@@ -7,7 +7,7 @@ from tierce.dialect import Terminator
 from tierce.effects import effects_of, is_pure
 from tierce.rewrite import Rewriter
 from tierce_std.dialects import scf
-from tierce_std.transforms.loops import unroll
+from tierce_std.transforms.scf.loops import unroll
 
 
 def _only_reads(op: ir.Operation) -> bool:

@@ -6,8 +6,8 @@ from tierce import ir
 from tierce.rewrite import Pattern, Rewriter, constant_int
 from tierce_std.dialects import arith, mixed
 from tierce_vector.dialects import vector
-from tierce_vector.dialects.queries import Position, mask_sizes, positions, uniform_mask
 from tierce_vector.dialects.vector import patterns as canonical
+from tierce_vector.dialects.vector.queries import Position, mask_sizes, positions, uniform_mask
 from tierce_vector.transforms.rows import Replacement, assemble, intersect, lowering, row_type
 
 

@@ -11,8 +11,8 @@ from tierce.rewrite import Builder, Pattern, Rewriter
 from tierce_std.dialects import arith, memref, mixed
 from tierce_std.dialects.mixed import Size
 from tierce_vector.dialects import vector
-from tierce_vector.dialects.queries import Position, extract, positions
 from tierce_vector.dialects.vector import patterns as canonical
+from tierce_vector.dialects.vector.queries import Position, extract, positions
 from tierce_vector.transforms.lanes import Address, Values, along, for_lanes, load_lanes, offset_indices, store_lanes
 from tierce_vector.transforms.rows import (
     Replacement,

@@ -8,7 +8,7 @@ from tierce.diagnostics import Error
 from tierce.rewrite import Builder, Rewriter
 from tierce_std.dialects import arith
 from tierce_vector.dialects import vector
-from tierce_vector.dialects.queries import Position, extract, positions
+from tierce_vector.dialects.vector.queries import Position, extract, positions
 from tierce_vector.transforms.rows import (
     Replacement,
     assemble,

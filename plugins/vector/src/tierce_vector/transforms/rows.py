@@ -7,7 +7,7 @@ from tierce import ir
 from tierce.rewrite import Builder, Pattern, Rewriter
 from tierce_std.dialects import arith, mixed, ub
 from tierce_vector.dialects import vector
-from tierce_vector.dialects.queries import Position, extract, flat_index, positions, uniform_mask
+from tierce_vector.dialects.vector.queries import Position, extract, flat_index, positions, uniform_mask
 
 Lane = tuple[ir.Value, int]
 """One element of a 1-D vector."""

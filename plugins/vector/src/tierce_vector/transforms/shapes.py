@@ -7,8 +7,8 @@ from tierce import ir
 from tierce.dialect import Elementwise
 from tierce.rewrite import Builder, Pattern, Rewriter
 from tierce_vector.dialects import vector
-from tierce_vector.dialects.queries import Position, extract, flat_index, positions
 from tierce_vector.dialects.vector import patterns as canonical
+from tierce_vector.dialects.vector.queries import Position, extract, flat_index, positions
 from tierce_vector.transforms.rows import (
     Lane,
     Replacement,

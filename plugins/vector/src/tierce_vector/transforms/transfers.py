@@ -11,7 +11,7 @@ from tierce import ir
 from tierce.rewrite import Builder, Rewriter
 from tierce_std.dialects import arith, indexing, memref, mixed
 from tierce_vector.dialects import vector
-from tierce_vector.dialects.queries import Position, extract, positions, proven_in_bounds
+from tierce_vector.dialects.vector.queries import Position, extract, positions, proven_in_bounds
 from tierce_vector.transforms.lanes import along, guarded, load_lanes, store_lanes
 from tierce_vector.transforms.memory import is_contiguous
 from tierce_vector.transforms.rows import (

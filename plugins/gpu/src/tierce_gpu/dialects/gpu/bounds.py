@@ -5,7 +5,7 @@ from __future__ import annotations
 from tierce import ir
 from tierce_gpu.dialects import gpu
 from tierce_std.dialects.indexing import Solver, Sum
-from tierce_std.dialects.indexing.ranges import Bounds
+from tierce_std.dialects.indexing.solver import Bounds
 
 
 @Bounds.register(gpu.ThreadId, gpu.BlockDim, gpu.BlockId, gpu.GlobalId, gpu.GridDim)

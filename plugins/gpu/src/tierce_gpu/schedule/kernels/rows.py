@@ -20,7 +20,7 @@ from tierce_gpu.schedule.code.indices import Index, delinearize, volume
 from tierce_gpu.schedule.code.writer import Guard
 from tierce_gpu.schedule.model import Model, power_of_two
 from tierce_linalg.dialects import linalg
-from tierce_linalg.transforms.reductions import combiner
+from tierce_linalg.transforms.analysis.reductions import combiner
 from tierce_vector.dialects import vector
 
 _AMPLE_ELEMENTS, _HELD_ELEMENTS = 32, 48

@@ -15,7 +15,7 @@ from tierce_gpu_spirv.dialects import spirv
 from tierce_gpu_spirv.transforms.to_spirv.emitter import is_held_as_bits
 from tierce_std.dialects import arith, math, memref
 from tierce_std.transforms.approximation.expansion import approximate_math
-from tierce_std.transforms.formulas import Emitter, Term
+from tierce_std.transforms.arith.formulas import Emitter, Term
 from tierce_vector.dialects import vector
 
 _IN_SINGLE = {"exp", "exp2", "expm1", "tanh", "erf", "log", "log2", "log1p", "atan", "rsqrt", "ipowi"}

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from tierce import ir
-from tierce_linalg.transforms.divisibility import loop_bounds
+from tierce_linalg.transforms.analysis.divisibility import loop_bounds
 from tierce_linalg.transforms.tiling.interface import Span, TileBuilder, spans_of
 from tierce_std.dialects import scf
 from tierce_std.dialects.indexing import Solver

@@ -9,8 +9,8 @@ from tierce.diagnostics import Error, remark
 from tierce.dialect import Loop
 from tierce.rewrite import Rewriter, apply_patterns
 from tierce_linalg.dialects import linalg
+from tierce_linalg.transforms.analysis.aliasing import buffer_of
 from tierce_linalg.transforms.fusion.producers import Remarks, fuse_producers
-from tierce_linalg.transforms.nests.aliasing import buffer_of
 from tierce_linalg.transforms.tiling import Tiling, tile
 from tierce_linalg.transforms.tiling.loops import plan_cuts
 

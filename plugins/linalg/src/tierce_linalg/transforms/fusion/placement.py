@@ -14,7 +14,7 @@ from tierce import ir
 from tierce.dialect import IsolatedFromAbove, Loop
 from tierce.effects import effects_of, is_pure
 from tierce.rewrite import Rewriter, constant_int
-from tierce_linalg.transforms.divisibility import loop_bounds
+from tierce_linalg.transforms.analysis.divisibility import loop_bounds
 from tierce_std.dialects import scf
 from tierce_tensor.dialects import tensor
 

@@ -10,7 +10,7 @@ from tierce.diagnostics import remark
 from tierce.effects import effects_of
 from tierce.ir import AffineDim
 from tierce.rewrite import Rewriter, constant_int
-from tierce_linalg.transforms.divisibility import known_divisor
+from tierce_linalg.transforms.analysis.divisibility import known_divisor
 from tierce_linalg.transforms.fusion.coverage import coverage_fault, follow, is_whole
 from tierce_linalg.transforms.fusion.placement import Home, Placement
 from tierce_linalg.transforms.tiling.interface import Span, Tileable, TileBuilder, Tiling, redirect_init, spans_of

@@ -15,8 +15,8 @@ from tierce.ir import AffineDim, Value
 from tierce.rewrite import Builder
 from tierce_linalg.dialects import linalg
 from tierce_linalg.transforms.graph.groups import points
-from tierce_linalg.transforms.nests import chains
-from tierce_linalg.transforms.nests.nest import multiply_add
+from tierce_linalg.transforms.register_tiles import chains
+from tierce_linalg.transforms.register_tiles.nest import multiply_add
 from tierce_std.dialects import arith, indexing, memref, scf
 from tierce_std.dialects.mixed import Size, as_value
 from tierce_tensor.dialects import bufferization

@@ -9,7 +9,7 @@ from tierce import ir
 from tierce.effects import is_pure
 from tierce.rewrite import Builder, constant_of
 from tierce_linalg.dialects import linalg
-from tierce_linalg.transforms.reductions import combiner
+from tierce_linalg.transforms.analysis.reductions import combiner
 from tierce_std.dialects import arith
 from tierce_vector.dialects import vector
 

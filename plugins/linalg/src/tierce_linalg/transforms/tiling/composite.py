@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 from tierce import ir
 from tierce.ir import AffineDim
 from tierce_linalg.dialects import linalg
+from tierce_linalg.transforms.analysis.divisibility import known_divisor
 from tierce_linalg.transforms.building import copy_discardable
-from tierce_linalg.transforms.divisibility import known_divisor
 from tierce_linalg.transforms.tiling.interface import Box, Span, Tileable, TileBuilder, Tiling
 from tierce_std.dialects import indexing
 from tierce_std.dialects.mixed import Size, as_size

@@ -7,7 +7,7 @@ from tierce.dialect import Elementwise
 from tierce.effects import effects_of, is_pure
 from tierce.rewrite import Builder, Rewriter
 from tierce_linalg.dialects import linalg
-from tierce_linalg.transforms.reductions import Combiner, combiner
+from tierce_linalg.transforms.analysis.reductions import Combiner, combiner
 from tierce_linalg.transforms.vectorize.boxes import filler, why_no_vector_of, why_not_covered
 from tierce_linalg.transforms.vectorize.interface import Vectorization, Vectorizer, VectorSizes
 from tierce_linalg.transforms.vectorize.space import Lanes, Loops, Space, Window, axes_of, unrolled_loops
@@ -15,7 +15,7 @@ from tierce_std.dialects import affine, arith, indexing, mixed
 from tierce_std.dialects.mixed import Size
 from tierce_tensor.dialects import tensor
 from tierce_vector.dialects import vector
-from tierce_vector.dialects.queries import positions
+from tierce_vector.dialects.vector.queries import positions
 
 
 def _windows(op: linalg.Structured) -> list[Window]:

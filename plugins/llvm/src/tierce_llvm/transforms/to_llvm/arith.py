@@ -121,7 +121,7 @@ def _rounded(b: LLVMConverter, exact: ir.Value, nearest: ir.Value, mode: str) ->
 
 @ToLLVM.register(arith.CeilDivSI, arith.CeilDivUI, arith.FloorDivSI, arith.ScalingExtF, arith.ScalingTruncF)
 def _expand(op: ir.Operation, b: LLVMConverter) -> None:
-    from tierce_std.transforms.expand import EXPANSIONS
+    from tierce_std.transforms.arith.expansion import EXPANSIONS
 
     expansion = EXPANSIONS.get(type(op))
     if (value := expansion and expansion(op, b)) is None:

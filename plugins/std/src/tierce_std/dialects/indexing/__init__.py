@@ -15,9 +15,9 @@ from tierce_std.dialects.indexing.composition import (
 )
 from tierce_std.dialects.indexing.expansion import expand
 from tierce_std.dialects.indexing.feasibility import may_hold
-from tierce_std.dialects.indexing.ranges import Bounds, Solver, Sum, bounds
 from tierce_std.dialects.indexing.simplification import simplified
 from tierce_std.dialects.indexing.sizes import DIM_OPS, Sizes, derived_size, dim, measured_dim, sizes_of
+from tierce_std.dialects.indexing.solver import Bounds, Solver, Sum, bounds
 
 __all__ = [
     "D0", "D1", "D2", "DIM_OPS", "Bounds", "Composition", "Sizes", "Solver", "Sum", "apply", "apply_map", "bounds",

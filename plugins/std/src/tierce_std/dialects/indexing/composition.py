@@ -10,7 +10,7 @@ from tierce.ir.affine import as_expr
 from tierce.rewrite import Builder, constant_int
 from tierce_std.dialects import affine, arith
 from tierce_std.dialects.indexing.expansion import expand
-from tierce_std.dialects.indexing.ranges import Solver
+from tierce_std.dialects.indexing.solver import Solver
 from tierce_std.dialects.mixed import Size, as_size
 
 # A chain of applies that each use the last twice would otherwise double in size at every link.

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from tierce import ir
 from tierce.rewrite import Builder
 from tierce_std.dialects import arith
-from tierce_std.dialects.indexing.ranges import Solver
+from tierce_std.dialects.indexing.solver import Solver
 from tierce_std.dialects.mixed import Size, as_value
 
 _UNSIGNED = {"floordiv": arith.DivUI, "ceildiv": arith.CeilDivUI, "mod": arith.RemUI}

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable
 
-from tierce_std.dialects.indexing.ranges import Sum, Unknown
+from tierce_std.dialects.indexing.solver import Sum, Unknown
 
 _MAX_CONSTRAINTS = 400
 

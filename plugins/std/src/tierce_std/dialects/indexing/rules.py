@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from tierce import ir
 from tierce_std.dialects import affine, arith, index, scf
-from tierce_std.dialects.indexing.ranges import Bounds, Solver, Sum
+from tierce_std.dialects.indexing.solver import Bounds, Solver, Sum
 
 Rule = Callable[[Solver, Sum, Sum], Sum | None]
 

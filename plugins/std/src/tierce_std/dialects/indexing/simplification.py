@@ -9,7 +9,7 @@ from tierce.ir.affine import combine
 from tierce_std.dialects import affine
 from tierce_std.dialects.affine import Bound
 from tierce_std.dialects.indexing.composition import Composition
-from tierce_std.dialects.indexing.ranges import Solver
+from tierce_std.dialects.indexing.solver import Solver
 
 
 def _decide_divisions(expr: ir.AffineExpr, values: Sequence[ir.Value], solver: Solver) -> ir.AffineExpr:

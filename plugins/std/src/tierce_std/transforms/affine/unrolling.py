@@ -12,7 +12,7 @@ from tierce_std.dialects.affine import Bound, joined
 from tierce_std.dialects.indexing import simplified
 from tierce_std.transforms.affine.dependence import is_permutable
 from tierce_std.transforms.affine.nests import band_of, outermost_loops, trip_count
-from tierce_std.transforms.loops import check_copies
+from tierce_std.transforms.scf.loops import check_copies
 
 
 def _replicate(

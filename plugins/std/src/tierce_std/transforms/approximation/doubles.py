@@ -12,7 +12,7 @@ from tierce_std.dialects import arith
 from tierce_std.transforms.approximation import exponential, logarithmic, powers
 from tierce_std.transforms.approximation.exponential import LN2, LN2_REST, exp
 from tierce_std.transforms.approximation.precision import Precision
-from tierce_std.transforms.formulas import Term
+from tierce_std.transforms.arith.formulas import Term
 
 Pair = tuple[Term, Term]
 """A number as a float and the much smaller rest of it."""

@@ -16,7 +16,7 @@ from tierce_std.dialects import arith, func, math
 from tierce_std.dialects.arith.evaluation import uniform_float, uniform_integer
 from tierce_std.transforms.approximation import doubles, exponential, logarithmic, powers, trigonometric
 from tierce_std.transforms.approximation.precision import DOUBLE, SINGLE, WIDENED, Precision
-from tierce_std.transforms.formulas import Emitter, Term
+from tierce_std.transforms.arith.formulas import Emitter, Term
 
 
 class _Function(NamedTuple):

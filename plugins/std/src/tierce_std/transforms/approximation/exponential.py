@@ -7,7 +7,7 @@ import math
 from tierce import ir
 from tierce_std.dialects import arith
 from tierce_std.transforms.approximation.precision import Precision
-from tierce_std.transforms.formulas import Term
+from tierce_std.transforms.arith.formulas import Term
 
 LN2, LOG2_E = math.log(2), 1 / math.log(2)
 LN2_REST = 2.3190468138462996e-17  # what the nearest double leaves out

@@ -8,7 +8,7 @@ from tierce import ir
 from tierce_std.dialects import arith
 from tierce_std.transforms.approximation.exponential import LN2, LOG2_E, exp
 from tierce_std.transforms.approximation.precision import Precision
-from tierce_std.transforms.formulas import Term
+from tierce_std.transforms.arith.formulas import Term
 
 
 def split(x: Term, p: Precision, subnormal: bool) -> tuple[Term, Term]:

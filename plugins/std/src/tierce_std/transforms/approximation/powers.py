@@ -10,7 +10,7 @@ from tierce_std.dialects import arith, math
 from tierce_std.transforms.approximation.exponential import exp
 from tierce_std.transforms.approximation.logarithmic import log
 from tierce_std.transforms.approximation.precision import Precision
-from tierce_std.transforms.formulas import Term
+from tierce_std.transforms.arith.formulas import Term
 
 _MAX_PLAIN, _MAX_WIDENED = 4, 1024
 """The greatest exponents for which repeated multiplication is exact enough, in the same type and in a wider one."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from tierce import ir
 from tierce_std.transforms.approximation import coefficients
-from tierce_std.transforms.formulas import Term
+from tierce_std.transforms.arith.formulas import Term
 
 
 class Precision(NamedTuple):

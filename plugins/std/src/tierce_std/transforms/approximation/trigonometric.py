@@ -6,7 +6,7 @@ import math
 
 from tierce_std.transforms.approximation.coefficients import HALF_TURNS
 from tierce_std.transforms.approximation.precision import Precision
-from tierce_std.transforms.formulas import Term
+from tierce_std.transforms.arith.formulas import Term
 
 
 def _half_turns(x: Term) -> tuple[Term, Term]:

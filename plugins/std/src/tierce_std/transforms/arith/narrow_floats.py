@@ -7,7 +7,7 @@ from math import inf, ldexp, nan
 from tierce import ir
 from tierce.ir.floats import FloatFormat
 from tierce_std.dialects import arith
-from tierce_std.transforms.formulas import Term
+from tierce_std.transforms.arith.formulas import Term
 
 SCALE = ir.FloatType("f8E8M0FNU")
 """The type of the scaling casts' scales: a bare exponent."""

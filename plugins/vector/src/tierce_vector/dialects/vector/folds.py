@@ -9,7 +9,7 @@ from tierce.interfaces import Fold, Folded
 from tierce.ir.elements import storage_bytes
 from tierce_std.dialects import ub
 from tierce_vector.dialects import vector
-from tierce_vector.dialects.queries import flat_index, is_static, trace, uniform_mask
+from tierce_vector.dialects.vector.queries import flat_index, is_static, trace, uniform_mask
 
 Constants = Sequence[ir.Attribute | None]
 

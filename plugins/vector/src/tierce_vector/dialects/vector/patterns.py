@@ -5,8 +5,8 @@ from tierce.interfaces import Canonicalize
 from tierce.rewrite import Rewriter, constant_int
 from tierce_std.dialects import arith, memref, mixed
 from tierce_vector.dialects import vector
-from tierce_vector.dialects.queries import extract, is_static, proven_in_bounds, splatted, trace, uniform_mask
 from tierce_vector.dialects.vector.folds import same_lanes
+from tierce_vector.dialects.vector.queries import extract, is_static, proven_in_bounds, splatted, trace, uniform_mask
 
 
 @Canonicalize.register(vector.Extract, vector.Insert)

@@ -23,6 +23,6 @@ def inline_scopes(root: ir.Operation) -> None:
         b.replace(scope, values)
     for region in regions:
         if region.parent and SingleBlock not in region.parent.traits:
-            from tierce_std.transforms.scf_to_cf import flatten
+            from tierce_std.transforms.scf.to_cf import flatten
 
             flatten(region)

@@ -11,7 +11,7 @@ from tierce.pipeline import ignores
 from tierce.rewrite import Builder
 from tierce_std.dialects import arith, cf, scf
 from tierce_std.transforms.scf.counting import goes_on, next_counter
-from tierce_std.transforms.sequentialize import forall_to_for, parallel_to_for
+from tierce_std.transforms.scf.sequentialize import forall_to_for, parallel_to_for
 
 
 @ignores("allow-pattern-rollback")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from tierce import ir
 from tierce.ir import Value
-from tierce_linalg.transforms.nests.memory import Memory
+from tierce_linalg.transforms.register_tiles.memory import Memory
 from tierce_std.dialects import arith
 from tierce_vector.dialects import vector
 

@@ -5,14 +5,14 @@ from __future__ import annotations
 from tierce import ir
 from tierce.effects import effects_of
 from tierce_linalg.dialects import linalg
-from tierce_linalg.transforms.graph import generics
-from tierce_linalg.transforms.nests.aliasing import (
+from tierce_linalg.transforms.analysis.aliasing import (
     are_distinct,
     buffer_of,
     is_allocation,
     may_fold_over,
     users_of_buffer,
 )
+from tierce_linalg.transforms.graph import generics
 
 INDEPENDENT = "tierce.independent"
 """On a generic whose iterations are known not to see each other's writes, as it once worked on tensors."""

@@ -11,9 +11,9 @@ from tierce.effects import effects_of, is_pure
 from tierce.ir import Value
 from tierce.rewrite import Builder
 from tierce_linalg.dialects import linalg
-from tierce_linalg.transforms.graph.ordering import is_check
-from tierce_linalg.transforms.nests.memory import Cell, Memory
-from tierce_linalg.transforms.nests.nest import Flattened, Stage, flatten
+from tierce_linalg.transforms.analysis.ordering import is_check
+from tierce_linalg.transforms.register_tiles.memory import Cell, Memory
+from tierce_linalg.transforms.register_tiles.nest import Flattened, Stage, flatten
 from tierce_std.dialects import arith, cf, math, memref, scf
 from tierce_vector.dialects import vector
 

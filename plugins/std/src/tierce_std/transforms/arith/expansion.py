@@ -11,8 +11,8 @@ from typing import Any
 from tierce import ir
 from tierce.rewrite import Builder
 from tierce_std.dialects import arith, index, math
+from tierce_std.transforms.arith.formulas import Emitter, Term
 from tierce_std.transforms.arith.narrow_floats import SCALE, convert, is_emulated
-from tierce_std.transforms.formulas import Emitter, Term
 
 
 def expand_arith(

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from tierce.ir import Value
 from tierce.rewrite import Builder
-from tierce_linalg.transforms.divisibility import residues
-from tierce_linalg.transforms.nests.bodies import Bodies, Replacement
-from tierce_linalg.transforms.nests.memory import Cell, Memory, Tile
-from tierce_linalg.transforms.nests.nest import Blocking, Nest, Stage
-from tierce_linalg.transforms.nests.partials import OrderedKeys, partial_for
-from tierce_linalg.transforms.nests.scopes import Scopes
-from tierce_linalg.transforms.reductions import combiner
+from tierce_linalg.transforms.analysis.divisibility import residues
+from tierce_linalg.transforms.analysis.reductions import combiner
+from tierce_linalg.transforms.register_tiles.bodies import Bodies, Replacement
+from tierce_linalg.transforms.register_tiles.memory import Cell, Memory, Tile
+from tierce_linalg.transforms.register_tiles.nest import Blocking, Nest, Stage
+from tierce_linalg.transforms.register_tiles.partials import OrderedKeys, partial_for
+from tierce_linalg.transforms.register_tiles.scopes import Scopes
 from tierce_std.dialects import arith, indexing
 from tierce_std.dialects.mixed import Size
 
