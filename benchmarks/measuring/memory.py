@@ -12,8 +12,8 @@ from unittest.mock import patch
 import tierce
 from tierce import ir
 from tierce.backend import find_function
+from tierce.ir import element_bytes
 from tierce_cpu.runtime import parts, table
-from tierce_cpu.schedule.costs import element_bytes
 
 _VIEWS = ("tensor.collapse_shape", "tensor.expand_shape", "tensor.extract_slice", "tensor.cast")
 

@@ -20,8 +20,8 @@ def typed(op: "ir.Operation", *, times: "int" = 1, names: tuple[str, ...] = (), 
     given.append((times, names, mode))
 
 
-def untyped(op, *, needed, scale=1.0, sizes=(8,), gently=False):
-    given.append((needed, scale, sizes, gently))
+def untyped(op, *, needed, scale=1.0, sizes=(8,), very_gently=False):
+    given.append((needed, scale, sizes, very_gently))
 
 
 def breaks(op):
@@ -62,7 +62,7 @@ def test_hooks_follow_nesting(plugin):
     ("pipeline", "wanted"),
     [
         ("typed{times=3 names=a,'b c' mode=b}", (3, ("a", "b c"), "b")),
-        ("untyped{needed=x scale=2 sizes=4,2 gently}", ("x", 2.0, (4, 2), True)),
+        ("untyped{needed=x scale=2 sizes=4,2 very_gently}", ("x", 2.0, (4, 2), True)),
     ],
 )
 def test_options_take_their_types_and_survive_printing(pipeline, wanted):

@@ -25,8 +25,9 @@ def outcomes(pytester):
         "\ufeff// RUN: tierce opt %s \\\r\n// RUN: | FileCheck %s\r",
         "// RUN: tierce opt %S/case.mlir > %t\n// RUN: tierce opt %t -o %t.2 && FileCheck %s < %t.2",
         "// RUN: not tierce opt %s --nothing 2>&1 | grep 'unknown pass'",
+        "// RUN: tierce opt %s | gzip > %t && gzip -d < %t | FileCheck %s",
     ],
-    ids=["other spellings", "any program", "as Windows saves it", "scratch files", "failure"],
+    ids=["other spellings", "any program", "as Windows saves it", "scratch files", "failure", "binary"],
 )
 def test_lines_that_pass(outcomes, lines):
     assert outcomes(f"{lines}\n{PROGRAM}")[0] == {"passed": 1}

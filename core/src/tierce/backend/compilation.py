@@ -47,7 +47,7 @@ def compile(
 
     It can be pickled. If the constants are over 16 MiB, that needs `keep_constants`, as it takes a second copy.
     """
-    for name, given in (("backend", backend), ("entry", entry)):
+    for name, given in (("backend", backend), ("entry", entry), ("cpu", cpu or "")):
         if not isinstance(given, str):
             raise Error(f"{name} must be a name, not a {type(given).__name__}")
     if constants is not None and not isinstance(constants, Mapping):

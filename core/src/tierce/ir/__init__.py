@@ -8,6 +8,7 @@ from tierce.ir.affine import (
     AffineMap,
     AffineSymbol,
     IntegerSet,
+    inverse_permutation,
 )
 from tierce.ir.attributes import (
     ArrayAttr,
@@ -33,10 +34,11 @@ from tierce.ir.elements import (
     DenseResourceAttr,
     ElementsAttr,
     SparseElementsAttr,
+    as_dense,
     uniform_scalar,
 )
 from tierce.ir.interning import Attribute, Show, Type, interned
-from tierce.ir.nodes import Block, Operation, Region, TypedValue, Value
+from tierce.ir.nodes import Block, Operation, Region, TypedValue, Value, types_of
 from tierce.ir.types import (
     DYNAMIC,
     ComplexType,
@@ -57,10 +59,12 @@ from tierce.ir.types import (
     bf16,
     bit_width,
     compatible_shapes,
+    element_bytes,
     element_type,
     f16,
     f32,
     f64,
+    has_sign,
     i1,
     i8,
     i16,
@@ -74,13 +78,13 @@ from tierce.ir.types import (
 
 __all__ = [
     "DYNAMIC", "AffineBinary", "AffineConstant", "AffineDim", "AffineExpr", "AffineMap", "AffineSymbol",
-    "ArrayAttr", "Attribute", "Block", "ComplexType", "DenseArrayAttr", "DenseElementsAttr",
-    "DenseResourceAttr", "DictionaryAttr", "ElementsAttr", "FloatAttr", "FloatType", "FunctionType",
-    "IndexType", "IntegerAttr", "IntegerSet", "IntegerType", "LocationAttr", "MemRefType", "NoneType",
-    "OpaqueAttr", "OpaqueType", "Operation", "Region", "ShapedType", "Show", "SparseElementsAttr",
-    "StridedLayout", "StringAttr", "SymbolRefAttr", "TensorType", "TupleType", "Type", "TypeAttr",
-    "TypedValue", "UnitAttr", "UnrankedMemRefType", "UnrankedTensorType", "Value", "VectorType", "bf16",
-    "bit_width", "compatible_shapes", "element_type", "f16", "f32", "f64", "false", "i1", "i8", "i16",
-    "i32", "i64", "index", "interned", "none", "number_attr", "row_major_strides", "true", "type_of",
-    "uniform_scalar", "unit", "with_element", "wrap_integer",
+    "ArrayAttr", "Attribute", "Block", "ComplexType", "DenseArrayAttr", "DenseElementsAttr", "DenseResourceAttr",
+    "DictionaryAttr", "ElementsAttr", "FloatAttr", "FloatType", "FunctionType", "IndexType", "IntegerAttr",
+    "IntegerSet", "IntegerType", "LocationAttr", "MemRefType", "NoneType", "OpaqueAttr", "OpaqueType", "Operation",
+    "Region", "ShapedType", "Show", "SparseElementsAttr", "StridedLayout", "StringAttr", "SymbolRefAttr",
+    "TensorType", "TupleType", "Type", "TypeAttr", "TypedValue", "UnitAttr", "UnrankedMemRefType",
+    "UnrankedTensorType", "Value", "VectorType", "as_dense", "bf16", "bit_width", "compatible_shapes",
+    "element_bytes", "element_type", "f16", "f32", "f64", "false", "has_sign", "i1", "i8", "i16", "i32", "i64",
+    "index", "interned", "inverse_permutation", "none", "number_attr", "row_major_strides", "true", "type_of",
+    "types_of", "uniform_scalar", "unit", "with_element", "wrap_integer",
 ]  # fmt: skip

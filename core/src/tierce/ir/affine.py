@@ -60,10 +60,7 @@ class AffineExpr(Interned):
             yield from self.rhs.walk()
 
     def used_dims(self) -> frozenset[int]:
-        return _used(self, AffineDim)
-
-    def used_symbols(self) -> frozenset[int]:
-        return _used(self, AffineSymbol)
+        return _used_dims(self)
 
     def evaluate(self, dims: Sequence[Any], symbols: Sequence[Any] = ()) -> Any:
         """The value, given anything with Python's integer operators: ints or numpy arrays."""
@@ -171,8 +168,8 @@ def combine(kind: Kind, left: AffineExpr | int, right: AffineExpr | int) -> Affi
 
 
 @cache
-def _used(expr: AffineExpr, leaf: type[AffineDim | AffineSymbol]) -> frozenset[int]:
-    return frozenset(part.position for part in expr.walk() if isinstance(part, leaf))
+def _used_dims(expr: AffineExpr) -> frozenset[int]:
+    return frozenset(part.position for part in expr.walk() if isinstance(part, AffineDim))
 
 
 def _term_order(term: AffineExpr) -> tuple[int, int, str]:
@@ -298,3 +295,7 @@ class IntegerSet(Attribute):
     def spell(self, show: Show) -> str:
         listed = ", ".join(f"{expr} {'==' if equal else '>='} 0" for expr, equal in self.constraints)
         return f"affine_set<{_spell_inputs(self.dims, self.symbols)} : ({listed})>"
+
+
+def inverse_permutation(permutation: Sequence[int]) -> list[int]:
+    return sorted(range(len(permutation)), key=permutation.__getitem__)

@@ -188,3 +188,14 @@ def uniform_scalar(attribute: Attribute | None) -> Scalar | None:
         scalars = attribute.stored()
         return scalars[0] if len(scalars) == 1 else None
     return None
+
+
+def as_dense(value: ElementsAttr) -> DenseElementsAttr:
+    """Any shaped constant as a dense one."""
+    if isinstance(value, DenseElementsAttr):
+        return value
+    if isinstance(value, DenseResourceAttr):
+        data = value.resource.data
+        if data is not None and len(data) == value.type.size * storage_bytes(value.type.element):
+            return DenseElementsAttr.from_bytes(value.type, data)
+    return DenseElementsAttr.from_array(value.type, value.array())

@@ -63,6 +63,11 @@ if TYPE_CHECKING:
 else:
     Value = TypedValue
 
+
+def types_of(values: Iterable[Value]) -> list[Type]:
+    return [value.type for value in values]
+
+
 ValueMap = dict[Any, Any]
 """From old values and blocks to their replacements."""
 

@@ -294,6 +294,20 @@ def bit_width(type: Type) -> int:
     return element.width
 
 
+def element_bytes(type: Type) -> int:
+    """About what one element takes in memory, for cost models. What is no number is taken for a pointer."""
+    element = element_type(type)
+    if isinstance(element, VectorType):
+        return element.size * element_bytes(element)
+    is_number = isinstance(element, IntegerType | IndexType | FloatType | ComplexType)
+    return max(1, (bit_width(element if is_number else index) + 7) // 8)
+
+
+def has_sign(type: Type) -> bool:
+    """Whether it is an integer that says that it is signed or unsigned, which arith's ops do not take."""
+    return isinstance(type, IntegerType) and bool(type.signedness)
+
+
 def compatible_shapes(one: Sequence[int], other: Sequence[int]) -> bool:
     """Whether two shapes may be equal at run time."""
     return len(one) == len(other) and all(a == b or DYNAMIC in (a, b) for a, b in zip(one, other, strict=True))

@@ -11,6 +11,7 @@ def canonicalize(op: Operation) -> None:
     apply_patterns(op, canonical=True)
 
 
+@ignores("error-on-pattern-iteration-limit")
 def as_pipeline() -> str:
     """It runs the whole of `canonicalize`."""
     return "canonicalize"

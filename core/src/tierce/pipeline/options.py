@@ -63,7 +63,8 @@ def parse_options(name: str, function: Callable[..., Any], text: str) -> dict[st
     """The keyword arguments that a text gives the pass `name`."""
     known, given = options_of(function), {}
     for each in filter(None, split(text, " \t\n")):
-        key, equals, value = each.partition("=")
+        written, equals, value = each.partition("=")
+        key = written.replace("_", "-")  # a few of upstream's options have underscores
         if key in ignored_options(function):
             continue
         if key not in known:

@@ -5,6 +5,7 @@ from tierce.plugins.listings import (
     Category,
     Listed,
     extend,
+    extend_all,
     extensions,
     find_dialect,
     levels,
@@ -17,7 +18,7 @@ from tierce.plugins.problems import problems_of
 from tierce.plugins.registry import STARTED, Installed, describe, installed, is_ours, manager
 
 __all__ = [
-    "STARTED", "Category", "Installed", "Listed", "absent_package", "describe", "extend", "extensions", "find",
-    "find_dialect", "installed", "is_ours", "levels", "listing", "lowerings", "manager", "missing", "passes",
-    "problems_of", "registered",
+    "STARTED", "Category", "Installed", "Listed", "absent_package", "describe", "extend", "extend_all",
+    "extensions", "find", "find_dialect", "installed", "is_ours", "levels", "listing", "lowerings", "manager",
+    "missing", "passes", "problems_of", "registered",
 ]  # fmt: skip

@@ -136,6 +136,13 @@ def extend(interface: str, dialect: str | None) -> None:
                     print(f"warning: the plugin '{plugin}' {problem}", file=sys.stderr)
 
 
+def extend_all(interface: str) -> None:
+    """Import the modules that implement an interface, for every dialect."""
+    for extension in extensions():
+        if extension.interface == interface:
+            extend(interface, extension.dialect)
+
+
 def lowerings() -> list[Lowering]:
     return [lowering for lowering, _ in offers("lowerings", Lowering)]
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from tierce.builtin import UnrealizedConversionCast
 from tierce.diagnostics import Error
-from tierce.ir import Block, Operation, Region, Type, Value
+from tierce.ir import Operation, Region, Type, Value
 from tierce.ir.dominance import reverse_post_order
 from tierce.rewrite.rewriter import Rewriter
 
@@ -58,15 +58,6 @@ class Converter(Rewriter):
         if op is self.anchor:
             self.anchor = op.next
         op.erase()
-
-    def convert_arguments(self, block: Block) -> None:
-        """Give a block arguments of the converted types."""
-        old = block.arguments
-        types = [self.convert_type(argument.type) for argument in old]
-        block.set_arguments(a if t is a.type else Value(t, block, 0) for a, t in zip(old, types, strict=True))
-        for before, after in zip(old, block.arguments, strict=True):
-            if before is not after:
-                self.replace_uses(before, after)
 
     def run(self, root: Operation, conversions: Callable[[Operation], Sequence[Conversion]]) -> None:
         """Offer each op inside `root` to its conversions, definitions before uses, and then the ops that they make."""

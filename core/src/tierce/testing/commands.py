@@ -9,13 +9,16 @@ import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pytest
 
 from tierce.cli import execute
 from tierce.testing.upstream import assert_round_trips, tool
 
+_ERRORS = "surrogateescape"
+AS_BYTES: dict[str, Any] = {"encoding": "utf-8", "errors": _ERRORS, "newline": ""}
+"""Opens a file as text that keeps every byte, so that a binary format can go down a pipe."""
 _LLVM_TOOL = re.compile(r"(mlir|llvm)-[\w-]+|llc|lli|opt|ld\.lld")
 
 
@@ -28,7 +31,7 @@ class Outcome(NamedTuple):
 def _captured(function: Callable[[], int], text: str) -> Outcome:
     """Redirects the file descriptors, since compiled programs write to them directly."""
     with ExitStack() as stack:
-        streams = [stack.enter_context(tempfile.TemporaryFile("w+", encoding="utf-8")) for _ in range(3)]
+        streams = [stack.enter_context(tempfile.TemporaryFile("w+", **AS_BYTES)) for _ in range(3)]
         streams[0].write(text)
         streams[0].seek(0)
         for number, (name, stream) in enumerate(zip(("stdin", "stdout", "stderr"), streams, strict=True)):
@@ -69,5 +72,7 @@ def run_command(words: Sequence[str], text: str = "") -> Outcome:
         text += "".join(Path(path).read_text(encoding="utf-8-sig") for path in arguments)
         assert_round_trips(text)
         return Outcome(0, text, "")
-    done = subprocess.run([_locate(program), *arguments], input=text, capture_output=True, text=True, check=False)
-    return Outcome(done.returncode, done.stdout, done.stderr)
+    done = subprocess.run(
+        [_locate(program), *arguments], input=text.encode(errors=_ERRORS), capture_output=True, check=False
+    )
+    return Outcome(done.returncode, *(each.decode(errors=_ERRORS) for each in (done.stdout, done.stderr)))

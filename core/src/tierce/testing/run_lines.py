@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from tierce.testing.commands import run_command
+from tierce.testing.commands import AS_BYTES, run_command
 
 _UNSUPPORTED = {"||", ";", "&", ">>", "2>", "&>", "|&"}
 _SHOWN_INPUT = 10_000
@@ -47,7 +47,8 @@ def _run(words: list[str], text: str) -> str:
     source, target = _take_file(words, "<"), _take_file(words, ">")
     should_fail, is_merged = words[0] == "not", "2>&1" in words
     if source:
-        text = source.read_text(encoding="utf-8")
+        with source.open(**AS_BYTES) as stream:
+            text = stream.read()
     outcome = run_command([word for word in words[should_fail:] if word != "2>&1"], text)
     if bool(outcome.status) != should_fail:
         report = f"`{shlex.join(words)}` exited with {outcome.status}\n{outcome.errors}{outcome.output}"
@@ -55,5 +56,5 @@ def _run(words: list[str], text: str) -> str:
     output = outcome.output + outcome.errors if is_merged else outcome.output
     if target is None:
         return output
-    target.write_text(output, encoding="utf-8")
+    target.write_text(output, **AS_BYTES)
     return ""

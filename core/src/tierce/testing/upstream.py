@@ -2,28 +2,15 @@
 
 import os
 import re
-import shutil
 import subprocess
-from functools import cache
 from typing import NoReturn
 
 import pytest
 
 import tierce
 from tierce import plugins
+from tierce.testing.llvm_tools import find_tool, runner_command
 from tierce.text.round_trip import check_round_trip
-
-_VERSION = 22
-
-
-@cache
-def _find(name: str) -> str | None:
-    folder = os.environ.get("LLVM_BIN")
-    found = shutil.which(name, path=folder) if folder else shutil.which(f"{name}-{_VERSION}") or shutil.which(name)
-    if found is None:
-        return None
-    version = subprocess.run([found, "--version"], capture_output=True, text=True, check=False).stdout
-    return found if f"version {_VERSION}." in version else None
 
 
 def absent(reason: str) -> NoReturn:
@@ -35,9 +22,21 @@ def absent(reason: str) -> NoReturn:
 
 def tool(name: str) -> str:
     """The path of one of LLVM's tools, from the folder that LLVM_BIN names or else from PATH."""
-    if found := _find(name):
-        return found
-    absent(f"{name} {_VERSION} is not installed; set LLVM_BIN to its folder")
+    try:
+        return find_tool(name)
+    except tierce.Error as error:
+        absent(error.message)
+
+
+def mlir_runner(text: str) -> bytes:
+    """What `mlir-runner` prints for a program in the llvm dialect, which must run without fault."""
+    try:
+        command = runner_command()
+    except tierce.Error as error:
+        absent(error.message)
+    done = subprocess.run(command, input=text.encode(), capture_output=True, check=False)
+    assert done.returncode == 0, done.stderr[:2000]
+    return done.stdout
 
 
 def mlir_opt(text: str, *flags: str) -> str:

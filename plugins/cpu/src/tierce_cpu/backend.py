@@ -13,7 +13,7 @@ from tierce.backend import Artifact, CachingBackend, EntryPoint, Options
 from tierce.backend.pickling import Picklable
 from tierce.builtin import Module
 from tierce_cpu.jit.program import Program
-from tierce_cpu.lower.pipeline import spell_options
+from tierce_cpu.pipeline import spell_options
 
 if TYPE_CHECKING:
     from tierce_cpu.machine import Machine

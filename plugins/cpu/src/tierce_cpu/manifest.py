@@ -25,7 +25,7 @@ def tierce_commands() -> list[Entry]:
 @hookimpl
 def tierce_pipelines() -> list[Entry]:
     return _entries(
-        ("cpu-pipeline", "cpu-schedule, then cpu-lower", "lower.pipeline:schedule_and_lower"),
+        ("cpu-pipeline", "cpu-schedule, then cpu-lower", "pipeline:schedule_and_lower"),
         ("cpu-schedule", "Take tensor programs to vectorised loops on buffers", "schedule.pipeline:schedule"),
         ("cpu-lower", "Take loops on buffers to the llvm dialect and the CPU runtime", "lower.pipeline:lower"),
         ("test-lower-to-llvm", "Take buffers to the llvm dialect, for any runner", "lower.pipeline:lower_plainly"),

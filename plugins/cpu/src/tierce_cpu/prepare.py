@@ -15,9 +15,7 @@ _DMA = {"memref.dma_start", "memref.dma_wait", "affine.dma_start", "affine.dma_w
 
 
 def prepare(op: Operation) -> None:
-    for extension in plugins.extensions():
-        if extension.interface == "cpu-prepare":
-            plugins.extend(extension.interface, extension.dialect)
+    plugins.extend_all("cpu-prepare")
     for step in STEPS:
         step(op)
     if any(inner.name in _DMA for inner in op.walk()):

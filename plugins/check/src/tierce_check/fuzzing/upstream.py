@@ -6,13 +6,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pytest
 
 import tierce
-from tierce import Error, ir
+from tierce import ir
 from tierce.backend import find_function
 from tierce.ir.arrays import dtype_of
-from tierce.testing.upstream import tool
+from tierce.testing.llvm_tools import find_tool, runner_command
 from tierce_check.comparison.differences import difference
 from tierce_check.comparison.outcomes import Outcome, written_positions
 from tierce_check.programs.program import Program
@@ -72,23 +71,18 @@ class _Driver(Writer):
 
 
 def require_tools() -> None:
-    """Outside a test, a missing tool is an error and not a reason to skip."""
-    try:
-        for name in ("mlir-opt", "mlir-runner"):
-            tool(name)
-    except (pytest.skip.Exception, pytest.fail.Exception) as absence:
-        raise Error(str(absence)) from None
+    """So that a missing tool is one error, and not a finding about each program."""
+    find_tool("mlir-opt")
+    runner_command()
 
 
 def disagreement(program: Program, wanted: Outcome) -> str | None:
     """How upstream's results differ from these, if they do."""
     signature = find_function(tierce.parse(program.text), "main").signature
     text = f"{program.text}\n{spell_function('driver', [], _Driver(program, signature, wanted).lines, [])}"
-    runner = tool("mlir-runner")
-    libraries = ",".join(map(str, sorted(Path(runner).resolve().parents[1].glob("lib/libmlir_c_runner_utils.so*"))[:1]))
     for command in (
-        [tool("mlir-opt"), _BUFFERIZE, *(f"--{name}" for name in _LOWERING.split())],
-        [runner, *_EXACT, "-e", "driver", "--entry-point-result=void", f"--shared-libs={libraries}"],
+        [find_tool("mlir-opt"), _BUFFERIZE, *(f"--{name}" for name in _LOWERING.split())],
+        [*runner_command(), *_EXACT, "-e", "driver"],
     ):
         done = subprocess.run(command, input=text, capture_output=True, text=True, check=False)
         if "iter bbArg" in done.stderr:

@@ -13,13 +13,13 @@ from typing import NamedTuple
 from tierce import ir, plugins
 from tierce.backend import COLD
 from tierce.effects import effects_of
+from tierce.ir import element_bytes
 from tierce.ir.symbols import fresh_name, symbols_of
 from tierce.manifest import hookimpl
 from tierce.rewrite import Builder
 from tierce_cpu import marks
 from tierce_cpu.lower.functions import callee_of, declare, top_level
 from tierce_cpu.runtime import parts, table
-from tierce_cpu.schedule.costs import element_bytes
 from tierce_linalg.dialects import linalg
 from tierce_std.dialects import arith, func, indexing, math, memref, scf
 from tierce_std.dialects.mixed import Size, as_value

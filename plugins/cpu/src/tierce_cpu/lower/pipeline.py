@@ -1,6 +1,4 @@
-"""The pipelines `cpu-lower` and `cpu-pipeline`."""
-
-from tierce.pipeline import quoted
+"""The pipelines `cpu-lower` and `test-lower-to-llvm`."""
 
 
 def lower(*, cpu: str = "") -> str:
@@ -27,20 +25,3 @@ def lower_plainly(*, reassociate_fp_reductions: bool = False) -> str:
     vectors = f"convert-vector-to-llvm{{reassociate-fp-reductions={reassociate_fp_reductions}}}"
     loops = "convert-linalg-to-loops,lower-vector,lower-affine,arith-expand,convert-scf-to-cf"
     return f"{loops},canonicalize,cse,{vectors},convert-to-llvm,reconcile-unrealized-casts"
-
-
-def spell_options(
-    entry: str = "", cpu: str = "", strict_fp: bool = False, unchecked: bool = False, precision: str = ""
-) -> str:
-    """The options that the CPU pipelines share, as pipeline text."""
-    named = [
-        f"{key}={quoted(value)}" for key, value in (("entry", entry), ("cpu", cpu), ("precision", precision)) if value
-    ]
-    return f"{{{' '.join(named + ['strict-fp'] * strict_fp + ['unchecked'] * unchecked)}}}"
-
-
-def schedule_and_lower(
-    *, entry: str = "", cpu: str = "", strict_fp: bool = False, unchecked: bool = False, precision: str = ""
-) -> str:
-    options = spell_options(entry, cpu, strict_fp, unchecked, precision)
-    return f"cpu-prepare,cpu-schedule{options},cpu-lower{spell_options(cpu=cpu)}"

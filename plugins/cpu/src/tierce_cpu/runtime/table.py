@@ -62,9 +62,7 @@ def _system_library(name: str) -> ctypes.CDLL:
 @cache
 def _load_extensions() -> None:
     import_module("tierce_cpu.runtime.printing")
-    for extension in plugins.extensions():
-        if extension.interface == "cpu-runtime":
-            plugins.extend(extension.interface, extension.dialect)
+    plugins.extend_all("cpu-runtime")
 
 
 def python_function(name: str) -> PythonFunction | None:

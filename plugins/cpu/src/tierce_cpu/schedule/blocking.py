@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from tierce.ir import AffineConstant, FloatType, IntegerType
+from tierce.ir import AffineConstant, FloatType, IntegerType, element_bytes
 from tierce_cpu.machine import Machine
 from tierce_cpu.schedule import costs, dots
 from tierce_linalg.transforms.analysis.aliasing import buffer_of
@@ -201,7 +201,7 @@ class _Planner:
         """Each vector of the shared operand is loaded once, and used by every row of the tile."""
         vector, row, machine = base.vector, base.row, self.machine
         assert vector is not None and row is not None
-        size = costs.element_bytes(shared.buffer.type)
+        size = element_bytes(shared.buffer.type)
         steps = [access.steps[row] for access in self.inputs if access.steps[row] != 0]
         scattered = any(not isinstance(step, int) or step * size % costs.PAGE == 0 for step in steps)
         width = self.unrolled(base, vector, 1) if vector in self.nest.periods else None
@@ -221,7 +221,7 @@ class _Planner:
         width, whole = self.nest.periods.get(vector), buffer_of(shared.view).type
         row_tiles = costs.divide_up(self.extents[row_loops[-1]], rows)
         passes = math.prod(self.extents[loop] for loop in row_loops[:-1]) * row_tiles
-        if not width or whole.size * costs.element_bytes(whole) <= self.machine.level2 // 2 or passes < 2:
+        if not width or whole.size * element_bytes(whole) <= self.machine.level2 // 2 or passes < 2:
             return None
         steps, pace = list(shared.steps), costs.divide_up(width, passes)
         for loop in reversed(self.nest.live(True)):

@@ -69,7 +69,7 @@ def recognize(op: linalg.Generic, machine: Machine, constants: Container[ir.Valu
     slides = any(map.positions() is None for map in maps)
     rows = extents[row_loops[-1]] if slides and row_loops else all_rows
     lanes = costs.lanes_within(columns, costs.lanes_for(op, machine))
-    size = costs.element_bytes(value.type)
+    size = ir.element_bytes(value.type)
     depth = size * math.prod(extents[loop] for loop in loops if op.iterator_types[loop] == "reduction")
     scattered = not value.type.is_static or (depth % costs.PAGE == 0 and not slides)
     height, vectors = costs.outer_product_tile(

@@ -22,7 +22,6 @@ _FMA_LATENCY, _FMA_PIPES, _LOAD_PIPES = 4, 2, 2
 _LOAD_CYCLES = 0.1  # what a load costs even where there is a pipe to spare for it
 _INSTRUCTIONS_PER_CYCLE, _FEWEST_CYCLES_PER_VECTOR = 4, 0.5
 _UNEVEN_PANELS = 0.015  # the share of time lost if the cores cannot have equally many panels
-_OTHER_ELEMENT_BYTES = 16  # as the widest complex number
 _ADDRESS_REGISTERS = 8
 _MOST_ROWS, _MOST_VECTORS = 14, 8
 
@@ -49,26 +48,17 @@ def instructions(op: linalg.Generic) -> int:
     return count
 
 
-def element_bytes(type: ir.Type) -> int:
-    element = ir.element_type(type)
-    if isinstance(element, ir.VectorType):
-        return element.size * element_bytes(element)
-    if isinstance(element, ir.IntegerType | ir.IndexType | ir.FloatType):
-        return divide_up(element.width, 8)
-    return _OTHER_ELEMENT_BYTES
-
-
 def rows_collide(type: ir.ShapedType) -> bool:
     """Whether the elements of a column of a row-major array may all fall in the same set or two of the cache."""
-    return type.shape[-1] == ir.DYNAMIC or type.shape[-1] * element_bytes(type) % (PAGE // 2) == 0
+    return type.shape[-1] == ir.DYNAMIC or type.shape[-1] * ir.element_bytes(type) % (PAGE // 2) == 0
 
 
 def lanes_for(op: linalg.Generic, machine: Machine) -> int:
     """How many elements one register holds of the widest type that the op keeps."""
     kept = op.inits if "reduction" in op.iterator_types else op.operands
     has_floats = any(isinstance(each.type, ir.FloatType) for each in op.body.block.arguments)
-    narrowest = element_bytes(ir.f32) if has_floats else 0  # narrower floats are computed as f32
-    return max(machine.vector_bytes // max(narrowest, *(element_bytes(each.type) for each in kept)), 1)
+    narrowest = ir.element_bytes(ir.f32) if has_floats else 0  # narrower floats are computed as f32
+    return max(machine.vector_bytes // max(narrowest, *(ir.element_bytes(each.type) for each in kept)), 1)
 
 
 def work(op: linalg.Generic, machine: Machine, reuses: bool) -> float:

@@ -10,9 +10,9 @@ from tierce.ir.symbols import nearest_table
 from tierce.rewrite import Builder
 from tierce_cpu.marks import KERNEL, SCHEDULED
 from tierce_linalg.dialects import linalg
-from tierce_linalg.transforms.analysis import aliasing
+from tierce_linalg.transforms import generics
+from tierce_linalg.transforms.analysis import aliasing, independence
 from tierce_linalg.transforms.analysis.ordering import must_keep_order
-from tierce_linalg.transforms.graph import generics
 from tierce_linalg.transforms.graph.groups import points
 from tierce_linalg.transforms.register_tiles import chains
 from tierce_std.dialects import cf, func, memref
@@ -38,7 +38,7 @@ def outline_kernels(op: ir.Operation) -> None:
 
 
 def _is_kernel(op: linalg.Generic) -> bool:
-    if not op.inits or not chains.is_strided(op) or must_keep_order(op) or _is_prologue(op):
+    if not op.inits or not independence.is_strided(op) or must_keep_order(op) or _is_prologue(op):
         return False
     small = ir.DYNAMIC in op.static_loop_ranges() or points(op) < _WORTH_A_CALL
     return not (small and any(Loop in outer.traits for outer in op.ancestors()))

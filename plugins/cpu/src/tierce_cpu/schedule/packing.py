@@ -10,7 +10,7 @@ from tierce.rewrite import Builder
 from tierce_cpu.machine import Machine
 from tierce_cpu.schedule.contractions import Contraction, recognize
 from tierce_linalg.dialects import linalg
-from tierce_linalg.transforms.graph import generics
+from tierce_linalg.transforms import generics
 from tierce_linalg.transforms.graph.constants import constant_values, entry_function
 from tierce_linalg.transforms.graph.groups import adjoin_units, nominal, points
 from tierce_linalg.transforms.graph.panels import Packer

@@ -10,12 +10,11 @@ from tierce.rewrite import Builder
 from tierce_cpu.machine import KIB
 from tierce_cpu.marks import SCHEDULED
 from tierce_cpu.runtime.layouts import ALIGNMENT
-from tierce_cpu.schedule import costs
 from tierce_linalg.dialects import linalg
 from tierce_linalg.transforms.analysis.aliasing import users_of_buffer
-from tierce_linalg.transforms.register_tiles.nest import multiply_add
 from tierce_std.dialects import func, indexing, memref, scf
 from tierce_std.dialects.mixed import Size, static_shape
+from tierce_std.transforms.memref.flattening import multiply_add
 
 _STACK_BYTES = 1024 * KIB
 
@@ -46,7 +45,7 @@ def _place(allocation: memref.Alloc, room: int) -> int:
     ):
         outermost = loop
     shape = static_shape(largest)
-    taken = math.inf if ir.DYNAMIC in shape else math.prod(shape) * costs.element_bytes(type)
+    taken = math.inf if ir.DYNAMIC in shape else math.prod(shape) * ir.element_bytes(type)
     kind = memref.Alloca if taken <= room and not isinstance(outermost.parent_op, scf.For) else memref.Alloc
     with b.before(outermost):
         buffer = b.insert(kind.build(largest, type.element, alignment=ALIGNMENT)).result

@@ -12,7 +12,7 @@ from tierce_cpu.schedule import contractions, costs
 from tierce_cpu.schedule.contractions import Contraction
 from tierce_cpu.schedule.tasks import Axis, dynamic_tasks, static_tasks
 from tierce_linalg.dialects import linalg
-from tierce_linalg.transforms.graph import generics
+from tierce_linalg.transforms import generics
 from tierce_linalg.transforms.graph.groups import Group, nominal, points
 from tierce_std.dialects.mixed import Size
 
@@ -171,7 +171,7 @@ def _shared_bytes(plans: dict[linalg.Generic, Contraction]) -> int:
 
 
 def _bytes(value: ir.Value) -> int:
-    return math.prod(nominal(getattr(value.type, "shape", ()))) * costs.element_bytes(value.type)
+    return math.prod(nominal(getattr(value.type, "shape", ()))) * ir.element_bytes(value.type)
 
 
 def _even_size(extent: int, granule: int, wanted: float) -> int:

@@ -9,12 +9,12 @@ from tierce_cpu.marks import KERNEL
 from tierce_cpu.schedule import packing
 from tierce_cpu.schedule.tile_sizes import TileSizes
 from tierce_linalg.dialects import linalg
+from tierce_linalg.transforms import generics
+from tierce_linalg.transforms.analysis.independence import INDEPENDENT
 from tierce_linalg.transforms.analysis.ordering import must_keep_order
 from tierce_linalg.transforms.fusion import fuse_producers
-from tierce_linalg.transforms.graph import generics
 from tierce_linalg.transforms.graph.constants import constant_values, entry_function, precomputed
 from tierce_linalg.transforms.graph.groups import Group, find_groups
-from tierce_linalg.transforms.register_tiles.chains import INDEPENDENT
 from tierce_linalg.transforms.tiling import tile
 from tierce_std.dialects import scf
 from tierce_std.dialects.mixed import Size

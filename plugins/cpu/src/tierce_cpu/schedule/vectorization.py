@@ -10,8 +10,9 @@ from tierce_cpu.machine import Machine, describe
 from tierce_cpu.schedule import costs
 from tierce_cpu.schedule.blocking import choose_blocking, is_contiguous, scalar_blocking
 from tierce_linalg.dialects import linalg
+from tierce_linalg.transforms import generics
+from tierce_linalg.transforms.analysis import independence
 from tierce_linalg.transforms.analysis.ordering import must_keep_order
-from tierce_linalg.transforms.graph import generics
 from tierce_linalg.transforms.register_tiles import chains
 from tierce_linalg.transforms.register_tiles.bodies import can_vectorize
 from tierce_linalg.transforms.register_tiles.nest import Blocking, Nest
@@ -29,13 +30,13 @@ def vectorize(op: ir.Operation, *, cpu: str = "", strict_fp: bool = False) -> No
 
 
 def _is_independent(op: linalg.Generic) -> bool:
-    if not chains.is_strided(op):
+    if not independence.is_strided(op):
         reason = "its accesses are not constant steps through memory"
     elif not op.inits or must_keep_order(op):
         reason = "its body has side effects, so it runs in order"
-    elif not chains.writes_each_once(op):
+    elif not independence.writes_each_once(op):
         reason = "several of its parallel iterations may write one element"
-    elif chains.possible_overlaps(op):
+    elif independence.possible_overlaps(op):
         reason = "its operands may overlap, so this version of it runs in order"
     elif len(op.walk(linalg.Structured)) > 1:
         reason = "its body holds another structured op"

@@ -11,12 +11,13 @@ from itertools import product
 from typing import Any, NamedTuple
 
 from tierce import Error, ir
+from tierce.ir.blame import located
 from tierce_gpu.dialects import gpu
 from tierce_gpu.dialects.gpu.subgroups import USUAL_LANES, lanes_needed
 from tierce_gpu.evaluation.host import DONE
 from tierce_gpu.library.printf import format_line
 from tierce_interp import library
-from tierce_interp.evaluation import Frame, Running, Step, evaluates, located, prepares, thread
+from tierce_interp.evaluation import Frame, Running, Step, evaluates, prepares, thread
 from tierce_interp.memory import Allocation, MemRef, layout_for
 
 Point = Sequence[int]

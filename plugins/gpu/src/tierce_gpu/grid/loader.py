@@ -14,6 +14,7 @@ from weakref import WeakValueDictionary
 from tierce import Error, ir
 from tierce.backend import EntryPoint, Options
 from tierce.builtin import Module
+from tierce.ir.blame import located
 from tierce.ir.symbols import rename_references, symbols_of
 from tierce.rewrite import Builder
 from tierce_cpu.backend import CPU
@@ -30,7 +31,6 @@ from tierce_gpu.transforms.launching import Externals, constant_workgroup, descr
 from tierce_gpu.transforms.limits import check_workgroup
 from tierce_gpu.transforms.prepare import isolate, prepare_kernel
 from tierce_gpu.transforms.separation import lower_host, schedule_host, take_kernels
-from tierce_interp.evaluation import located
 from tierce_llvm.dialects import llvm
 from tierce_std.dialects import arith, func
 from tierce_std.transforms.checks.reporting import require

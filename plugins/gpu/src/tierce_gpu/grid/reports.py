@@ -8,6 +8,7 @@ from functools import partial
 from tierce import ir, run_pipeline
 from tierce.builtin import Module
 from tierce.dialect import FunctionLike
+from tierce.ir.blame import located
 from tierce.ir.symbols import fresh_name
 from tierce.rewrite import Builder, constant_int
 from tierce_cpu.runtime.table import FUNCTIONS, PythonFunction
@@ -16,7 +17,6 @@ from tierce_gpu.grid.primitives import FAILURE
 from tierce_gpu.library.printf import format_line
 from tierce_gpu.transforms import kernels, log
 from tierce_gpu.transforms.launching import Externals
-from tierce_interp.evaluation import located
 from tierce_interp.library import write
 from tierce_std.dialects import arith, cf, func
 from tierce_std.transforms.checks.reporting import REPORT_VALUE, require

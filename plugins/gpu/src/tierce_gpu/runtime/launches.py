@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from tierce import Error, ir
 from tierce.backend import Options
+from tierce.ir.blame import located
 from tierce_gpu.device import Dispatch, Triple
 from tierce_gpu.dialects import gpu
 from tierce_gpu.library.printf import format_line
@@ -18,7 +19,6 @@ from tierce_gpu.transforms.accesses import access_of
 from tierce_gpu.transforms.arguments import element_bytes, passed_fields, positions
 from tierce_gpu.transforms.limits import check_sizes, check_workgroup
 from tierce_gpu.transforms.prepare import prepare_kernel
-from tierce_interp.evaluation import located
 from tierce_interp.library import write
 
 _LOG_BYTES = 4 * (log.CAPACITY + 4)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from tierce import Error, ir
 from tierce.backend import EntryPoint, Options
 from tierce.builtin import Module
+from tierce.ir.blame import located
 from tierce_cpu.backend import CPU
 from tierce_gpu.device import ON_DEMAND
 from tierce_gpu.dialects import gpu
@@ -13,7 +14,6 @@ from tierce_gpu.runtime.launches import LoadedKernel
 from tierce_gpu.runtime.session import Queue, Session
 from tierce_gpu.transforms.launching import constant_workgroup
 from tierce_gpu.transforms.separation import lower_host, schedule_host, take_kernels
-from tierce_interp.evaluation import located
 
 
 def load(module: Module, entry: EntryPoint, options: Options, queue: Queue) -> Session:

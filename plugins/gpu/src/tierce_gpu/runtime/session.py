@@ -10,10 +10,10 @@ from typing import Any
 
 from tierce import Error, ir
 from tierce.backend.pickling import Picklable
+from tierce.ir.blame import located
 from tierce_cpu.runtime.table import FUNCTIONS, PythonFunction
 from tierce_gpu.runtime.memory import Kept, Memory
 from tierce_gpu.runtime.repeats import Repeat
-from tierce_interp.evaluation import located
 
 Action = Callable[[Sequence[int]], None]
 

@@ -12,8 +12,8 @@ from tierce.rewrite import constant_int
 from tierce_gpu.dialects import gpu
 from tierce_gpu.schedule.code import indices
 from tierce_linalg.dialects import linalg
-from tierce_linalg.transforms.graph import generics
-from tierce_linalg.transforms.register_tiles import chains
+from tierce_linalg.transforms import generics
+from tierce_linalg.transforms.analysis import independence
 from tierce_std.dialects import affine, cf, func, memref, scf
 from tierce_std.transforms.checks import REPORT_VALUE
 from tierce_tensor.dialects import tensor
@@ -94,5 +94,5 @@ def is_whole(op: ir.Operation | ir.Block) -> bool:
 
 def is_launchable(op: linalg.Generic) -> bool:
     """Whether a generic on memrefs gives the same with its parallel loops in any order."""
-    fits = chains.is_strided(op) and bool(op.inits) and chains.writes_each_once(op)
-    return fits and not chains.possible_overlaps(op) and _can_run(op)
+    fits = independence.is_strided(op) and bool(op.inits) and independence.writes_each_once(op)
+    return fits and not independence.possible_overlaps(op) and _can_run(op)

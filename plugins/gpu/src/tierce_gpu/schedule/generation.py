@@ -24,9 +24,8 @@ from tierce_gpu.schedule.kernels import contraction, rows, tiles
 from tierce_gpu.schedule.model import Model
 from tierce_gpu.schedule.versions import Version, versions
 from tierce_linalg.dialects import linalg
-from tierce_linalg.transforms.analysis import aliasing
-from tierce_linalg.transforms.graph import generics
-from tierce_linalg.transforms.register_tiles import chains
+from tierce_linalg.transforms import generics
+from tierce_linalg.transforms.analysis import aliasing, independence
 from tierce_std.dialects import cf, func, indexing, memref, scf
 from tierce_std.dialects.mixed import as_value
 from tierce_std.transforms.checks import REPORT_VALUE
@@ -66,7 +65,7 @@ class _Generator:
                 if is_whole(root) if root.results else is_launchable(root):
                     self.replace(Dispatch(root, self.model, self.strict_fp))
                 elif generics.on_tensors(root):
-                    root.attributes[chains.INDEPENDENT] = ir.unit
+                    root.attributes[independence.INDEPENDENT] = ir.unit
 
     def replace(self, dispatch: Dispatch) -> None:
         root, b = dispatch.root, Builder.ahead_of(dispatch.root)

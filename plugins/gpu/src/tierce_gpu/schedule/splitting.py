@@ -15,9 +15,10 @@ from tierce_gpu.schedule.candidates import host_functions, host_ops, is_harmless
 from tierce_gpu.schedule.model import Model
 from tierce_gpu.schedule.tilings import best_split
 from tierce_linalg.dialects import linalg
+from tierce_linalg.transforms import generics
 from tierce_linalg.transforms.analysis.reductions import combiner
 from tierce_linalg.transforms.building import generic
-from tierce_linalg.transforms.graph import generics, lifting
+from tierce_linalg.transforms.graph import lifting
 from tierce_std.dialects import arith, indexing
 from tierce_std.dialects.mixed import Size, as_value
 from tierce_tensor.dialects import tensor

@@ -11,7 +11,7 @@ from tierce import ir
 from tierce.rewrite import Builder
 from tierce_gpu.schedule import structure
 from tierce_gpu.schedule.model import Model
-from tierce_linalg.transforms.graph import generics
+from tierce_linalg.transforms import generics
 from tierce_linalg.transforms.graph.constants import constant_values, entry_function
 
 

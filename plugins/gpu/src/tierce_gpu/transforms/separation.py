@@ -6,7 +6,7 @@ from tierce import ir, run_pipeline
 from tierce.backend import EntryPoint, Options
 from tierce.builtin import Module
 from tierce.ir.symbols import cached_symbols, lookup
-from tierce_cpu.lower.pipeline import spell_options
+from tierce_cpu.pipeline import spell_options
 from tierce_gpu.dialects import gpu
 from tierce_gpu.transforms.accesses import Access, access_of, is_memref
 from tierce_gpu.transforms.arguments import check_passable

@@ -1,6 +1,6 @@
 """The machine: the interface through which ops say what they compute, and the frames and threads that run them."""
 
-from tierce_interp.evaluation.frame import Frame, Program, located
+from tierce_interp.evaluation.frame import Frame, Program
 from tierce_interp.evaluation.interfaces import (
     UNSUPPORTED,
     Evaluate,
@@ -16,5 +16,5 @@ from tierce_interp.evaluation.threads import Call, finish, thread
 
 __all__ = [
     "UNSUPPORTED", "Call", "Evaluate", "Frame", "Jump", "Lifetime", "Program", "Running", "Step", "evaluates", "finish",
-    "is_batched", "located", "prepares", "thread",
+    "is_batched",  "prepares", "thread",
 ]  # fmt: skip

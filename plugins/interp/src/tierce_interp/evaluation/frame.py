@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from types import GeneratorType
 from typing import Any
 
@@ -11,6 +10,7 @@ from tierce import ir
 from tierce.backend import Options
 from tierce.declare import traits
 from tierce.diagnostics import Error
+from tierce.ir.blame import locate, located
 from tierce_interp import values
 from tierce_interp.evaluation.interfaces import Evaluate, Jump, Running, Step
 from tierce_interp.memory import Allocation
@@ -40,20 +40,6 @@ def _prepare(op: ir.Operation) -> Step:
         operands = op.operands
         return lambda frame: [frame[value] for value in operands]
     raise op.error("cannot be run by the interpreter: no plugin evaluates it")
-
-
-def _locate(error: Error, op: ir.Operation) -> Error:
-    """Steps raise bare messages, which are about the innermost op that was running."""
-    return error if error.location or error.message.startswith("'") else op.error(error.message, error.notes)
-
-
-@contextmanager
-def located(op: ir.Operation) -> Iterator[None]:
-    """Blame `op` for the faults of work that is done for it outside its own step."""
-    try:
-        yield
-    except Error as error:
-        raise _locate(error, op) from None
 
 
 class Frame(dict[Any, Any]):
@@ -140,7 +126,7 @@ class Frame(dict[Any, Any]):
                         else:
                             self[results[0]] = outcome
             except Error as error:
-                raise _locate(error, op) from None
+                raise locate(error, op) from None
             except MemoryError as error:
                 raise op.error(f"cannot allocate its result: {error}") from None
             if type(outcome) is not Jump:

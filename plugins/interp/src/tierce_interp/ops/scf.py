@@ -9,8 +9,9 @@ from typing import Any
 from tierce import ir
 from tierce.diagnostics import Error
 from tierce.interfaces import Interface
+from tierce.ir.blame import located
 from tierce_interp.elementwise.integers import integers
-from tierce_interp.evaluation import Frame, Running, evaluates, located
+from tierce_interp.evaluation import Frame, Running, evaluates
 from tierce_interp.memory import Cells
 from tierce_std.dialects import scf
 

@@ -20,6 +20,7 @@ from tierce.ir import (
     StringAttr,
     Type,
     VectorType,
+    as_dense,
     bit_width,
     wrap_integer,
 )
@@ -129,7 +130,7 @@ def spell_constant(value: Attribute, type: Type) -> str:
     if isinstance(value, IntegerAttr | FloatAttr):
         return _spell_number(value, type)
     if isinstance(value, ElementsAttr):
-        elements = llvm.as_dense(value)
+        elements = as_dense(value)
         return "zeroinitializer" if is_zero(elements) else _spell_elements(elements.stored(), type)
     if isinstance(value, StringAttr):
         return spell_bytes(llvm.string_bytes(value.value))

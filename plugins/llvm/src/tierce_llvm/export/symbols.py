@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from tierce import limits
 from tierce.diagnostics import Error
-from tierce.ir import Attribute, ElementsAttr, Type
+from tierce.ir import Attribute, ElementsAttr, Type, as_dense
 from tierce.ir.attributes import quote
 from tierce.ir.elements import storage_bytes
 from tierce_llvm.dialects import llvm
@@ -92,7 +92,7 @@ def _raw_data(value: Attribute | None, type: Type) -> bytes | None:
     if not isinstance(value, ElementsAttr) or llvm.size_of(type) <= _RAW_ABOVE or llvm.misfit(value, type):
         return None
     count = llvm.flatten(type)[0]
-    if count * storage_bytes(value.type.element) != llvm.size_of(type) or is_zero(elements := llvm.as_dense(value)):
+    if count * storage_bytes(value.type.element) != llvm.size_of(type) or is_zero(elements := as_dense(value)):
         return None
     if elements.is_splat and llvm.size_of(type) > limits.SPLAT_BYTES:
         raise Error(f"a splat may take at most {limits.SPLAT_BYTES} bytes of memory, not {llvm.size_of(type)}")

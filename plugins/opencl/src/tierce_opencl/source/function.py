@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tierce import Error, ir
+from tierce.ir.blame import locate
 from tierce.rewrite import constant_int
 from tierce_gpu_spirv.dialects import spirv
 from tierce_opencl.source.expressions import expression, form_of
@@ -123,7 +124,7 @@ class Function:
                     texts = [self._term(value) for value in op.operands]
                     self.define(op.result, expression(op, form, texts, self.unit.halves, self.unit.has_doubles))
             except Error as error:
-                raise (error if error.location else op.error(error.message)) from None
+                raise locate(error, op) from None
 
     def _is_fused(self, op: ir.Operation | ir.Block) -> bool:
         """Whether a product is printed inside the sum that uses it, as C contracts only within an expression."""

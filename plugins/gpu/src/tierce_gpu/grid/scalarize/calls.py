@@ -8,6 +8,7 @@ from typing import Any
 from tierce import ir
 from tierce.diagnostics import Error
 from tierce.dialect import Terminator
+from tierce.ir.blame import located
 from tierce.ir.symbols import symbols_of
 from tierce_gpu.grid import primitives
 from tierce_gpu.grid.nodes import ARGUMENT, PHI, PRIVATE_MEMORY, SHARED_MEMORY, Branch, Item, Loop, Memory, Node
@@ -15,7 +16,6 @@ from tierce_gpu.grid.scalarize.leaves import Leaves, NodeBuilder, leaf_types
 from tierce_gpu.grid.scalarize.ops import split
 from tierce_gpu.grid.scalarize.structure import Assign, Choice, Repeat, Statement, Test, structure
 from tierce_gpu.to_llvm import WORKGROUP
-from tierce_interp.evaluation import located
 from tierce_llvm.dialects import llvm
 
 

@@ -11,8 +11,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from tierce import ir
+from tierce.ir.cycles import components
 from tierce.ir.dominance import reverse_post_order
-from tierce_gpu.transforms.cycles import components
 from tierce_llvm.dialects import llvm
 
 

@@ -17,6 +17,7 @@ from tierce_gpu.schedule.code.layouts import Layouts
 from tierce_gpu.schedule.code.writer import Guard
 from tierce_linalg.dialects import linalg
 from tierce_std.dialects import affine, arith, math, memref
+from tierce_std.transforms.arith.fma import fuses_into_user
 from tierce_std.transforms.checks import DIVISIONS
 from tierce_tensor.dialects import tensor
 
@@ -58,12 +59,8 @@ class Bodies:
 
     def _fuses(self, op: ir.Operation | ir.Block) -> bool:
         """Whether it is a multiply that becomes one with the add that alone uses it."""
-        if self.kernel.strict_fp or not isinstance(op, arith.MulF) or op.result.type not in (ir.f32, ir.f64):
-            return False
-        uses = op.result.uses()
-        if len(uses) != 1 or not isinstance(user := uses[0][0], arith.AddF) or user.parent is not op.parent:
-            return False
-        return op.enclosing(linalg.Generic) is not None and (uses[0][1] == 1 or not self._fuses(user.rhs.owner))
+        is_in_body = isinstance(op, ir.Operation) and op.enclosing(linalg.Generic) is not None
+        return is_in_body and not self.kernel.strict_fp and fuses_into_user(op)
 
     def _copy(self, op: ir.Operation, values: dict[Value, Value], point: Sequence[Index]) -> None:
         kernel, operands = self.kernel, [self.get(value, values) for value in op.operands]

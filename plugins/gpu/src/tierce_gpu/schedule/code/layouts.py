@@ -13,9 +13,9 @@ from tierce_gpu.schedule.code.indices import Index, as_index, linearize, unknown
 from tierce_gpu.schedule.model import Model
 from tierce_linalg.dialects import linalg
 from tierce_linalg.transforms.graph.groups import NOMINAL_EXTENT
-from tierce_linalg.transforms.register_tiles.nest import flatten
 from tierce_std.dialects import indexing, memref
 from tierce_std.dialects.mixed import Size, as_size, as_value
+from tierce_std.transforms.memref.flattening import flatten
 from tierce_tensor.dialects import bufferization
 
 

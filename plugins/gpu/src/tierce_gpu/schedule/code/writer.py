@@ -11,8 +11,8 @@ from tierce import ir
 from tierce.ir import Value
 from tierce.rewrite import Builder
 from tierce_gpu.schedule.code.indices import Atom, Derived, Index, as_index, unknown
-from tierce_linalg.transforms.register_tiles.scopes import Scopes
 from tierce_std.dialects import arith, scf
+from tierce_std.transforms.scf.scopes import Scopes
 
 Guard = tuple[Value, ...]
 """Conditions that must all hold."""

@@ -7,6 +7,7 @@ from typing import Any
 
 from tierce import ir
 from tierce.diagnostics import Error
+from tierce.ir.blame import locate
 from tierce.ir.symbols import symbols_of
 from tierce.rewrite import Builder
 from tierce_gpu.grid.primitives import Primitives
@@ -51,7 +52,7 @@ class Converter(Primitives):
                 raise Error("cannot be lowered to LLVM")
             found = convert(self, op, *self.all_of(op.operands))
         except Error as error:
-            raise error if error.location else op.error(error.message) from None
+            raise locate(error, op) from None
         if len(op.results) == 1 and found:
             self.lowered[op.result] = found
 

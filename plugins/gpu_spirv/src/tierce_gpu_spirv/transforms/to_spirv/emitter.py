@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from tierce import ir
 from tierce.diagnostics import Error
 from tierce.interfaces import Interface
+from tierce.ir.blame import locate
 from tierce.ir.symbols import fresh_name
 from tierce.rewrite import Builder, constant_int
 from tierce_gpu.dialects import gpu
@@ -94,7 +95,7 @@ class Emitter:
             try:
                 found = lower(op, self)
             except Error as error:
-                raise error if error.location else op.error(error.message) from None
+                raise locate(error, op) from None
             if found is not None:
                 self.lowered.update(zip(op.results, found if type(found) is tuple else (found,), strict=True))
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from tierce import builtin, ir
 from tierce.diagnostics import Error
 from tierce.dialect import FunctionLike, NoMemoryEffect
+from tierce.ir.blame import locate
 from tierce.ir.symbols import lookup, references
 from tierce.rewrite import Builder
 from tierce_gpu.dialects import gpu
@@ -48,7 +49,7 @@ def convert_module(
         try:
             _convert_function(e, function, function.sym_name in bare)
         except Error as error:
-            raise error if error.location else function.error(error.message) from None
+            raise locate(error, function) from None
     _refuse_recursion(module)
     _erase_unused(module, kept={piece for op in copy.walk(gpu.AxisQuery) for piece in e.lowered.get(op.result, ())})
     return module

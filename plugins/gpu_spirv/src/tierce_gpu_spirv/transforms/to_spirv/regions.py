@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from functools import partial
 
 from tierce import ir
+from tierce.ir.cycles import components
 from tierce.ir.dominance import reverse_post_order, successors
-from tierce_gpu.transforms.cycles import components
 from tierce_gpu_spirv.transforms.to_spirv.emitter import Emitter, Pieces
 from tierce_std.dialects import cf, ub
 

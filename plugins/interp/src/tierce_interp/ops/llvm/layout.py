@@ -114,7 +114,7 @@ def constant(attribute: ir.Attribute, type: ir.Type) -> Any:
     if isinstance(attribute, ir.IntegerAttr | ir.FloatAttr):
         return _number(attribute, type)
     if isinstance(attribute, ir.ElementsAttr):
-        return _from_numbers(iter(llvm.as_dense(attribute).scalars()), type)
+        return _from_numbers(iter(ir.as_dense(attribute).scalars()), type)
     if isinstance(attribute, ir.StringAttr):
         return tuple(np.frombuffer(llvm.string_bytes(attribute.value), np.int8).tolist())
     if isinstance(attribute, ir.ArrayAttr):

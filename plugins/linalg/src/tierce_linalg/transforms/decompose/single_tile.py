@@ -8,8 +8,8 @@ from tierce import ir
 from tierce.ir import AffineDim
 from tierce.rewrite import Rewriter, pattern
 from tierce_linalg.dialects import linalg
+from tierce_linalg.transforms import generics
 from tierce_linalg.transforms.decompose.relayout import lower_pack, lower_unpack
-from tierce_linalg.transforms.graph import generics
 from tierce_std.dialects import indexing
 from tierce_std.dialects.mixed import Size, as_size, static_shape
 from tierce_tensor.dialects import tensor

@@ -6,7 +6,7 @@ from tierce import ir
 from tierce.ir import AffineMap, Value
 from tierce.rewrite import Rewriter, constant_of
 from tierce_linalg.dialects import linalg
-from tierce_linalg.transforms.graph import generics
+from tierce_linalg.transforms import generics
 from tierce_linalg.transforms.graph.pieces import Piece, allocate, pieces_of
 from tierce_std.dialects import arith
 from tierce_tensor.dialects import tensor

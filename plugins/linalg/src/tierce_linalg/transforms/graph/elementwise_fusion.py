@@ -13,7 +13,7 @@ from tierce.effects import effects_of, is_dead
 from tierce.ir import AffineMap, Value
 from tierce.rewrite import Rewriter, apply_patterns, constant_of, pattern
 from tierce_linalg.dialects import linalg
-from tierce_linalg.transforms.graph import generics
+from tierce_linalg.transforms import generics
 from tierce_linalg.transforms.graph.reshapes import reshape_fill, sink_collapse, sink_expansion, slice_before_moving
 from tierce_std.dialects import arith
 

@@ -9,7 +9,7 @@ from tierce import ir
 from tierce.ir import AffineConstant, AffineDim, AffineExpr, AffineMap, Value
 from tierce.rewrite import Rewriter, constant_int
 from tierce_linalg.dialects import linalg
-from tierce_linalg.transforms.graph import generics
+from tierce_linalg.transforms import generics
 from tierce_std.dialects import arith, indexing
 from tierce_std.dialects.mixed import Size, as_size
 from tierce_tensor.dialects import tensor

@@ -13,9 +13,9 @@ from tierce import ir
 from tierce.ir import AffineDim, AffineMap, Value
 from tierce.rewrite import Rewriter
 from tierce_linalg.dialects import linalg
+from tierce_linalg.transforms import generics
 from tierce_linalg.transforms.analysis.ordering import must_keep_order
 from tierce_linalg.transforms.analysis.reductions import combiner
-from tierce_linalg.transforms.graph import generics
 from tierce_tensor.dialects import tensor
 
 _FEWEST_CHANNELS = 8

@@ -14,11 +14,11 @@ from tierce.effects import effects_of
 from tierce.ir import AffineDim, Value
 from tierce.rewrite import Builder
 from tierce_linalg.dialects import linalg
+from tierce_linalg.transforms.analysis import independence
 from tierce_linalg.transforms.graph.groups import points
-from tierce_linalg.transforms.register_tiles import chains
-from tierce_linalg.transforms.register_tiles.nest import multiply_add
 from tierce_std.dialects import arith, indexing, memref, scf
 from tierce_std.dialects.mixed import Size, as_value
+from tierce_std.transforms.memref.flattening import multiply_add
 from tierce_tensor.dialects import bufferization
 
 # Under these numbers of iterations, neither a test nor threads would pay.
@@ -28,12 +28,12 @@ _WORTH_TESTING, _WORTH_LIFTING = 64, 16_384
 def lift_to_tensors(op: ir.Operation, *, only_test: bool = False) -> None:
     """Small ops stay on memrefs. With `only-test` all do, and those found apart are just marked so."""
     for inner in op.walk(linalg.Generic):
-        if not chains.is_strided(inner) or not chains.writes_each_once(inner) or not inner.inits:
+        if not independence.is_strided(inner) or not independence.writes_each_once(inner) or not inner.inits:
             continue
         if inner.enclosing(linalg.Structured) or any(effects_of(each) != [] for each in inner.body.block.ops):
             continue
         size = _WORTH_LIFTING if ir.DYNAMIC in inner.static_loop_ranges() else points(inner)
-        if overlaps := chains.possible_overlaps(inner):
+        if overlaps := independence.possible_overlaps(inner):
             if size < _WORTH_TESTING or not all(_can_measure(view) for pair in overlaps for view in pair if view):
                 continue
             inner = _where_apart(inner, overlaps)
@@ -62,7 +62,7 @@ def _where_apart(op: linalg.Generic, overlaps: list[tuple[Value, Value | None]])
     branch = b.insert(scf.If.build(reduce(lambda x, y: b(arith.AndI(x, y)), tests), with_else=True))
     op.detach()
     apart = op.clone()
-    apart.attributes[chains.INDEPENDENT] = ir.unit
+    apart.attributes[independence.INDEPENDENT] = ir.unit
     for region, version in ((branch.then_region, apart), (branch.else_region, op)):
         with b.at(region.block):
             b.insert(version)

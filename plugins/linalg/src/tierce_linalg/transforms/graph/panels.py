@@ -9,8 +9,8 @@ from tierce import ir
 from tierce.ir import AffineDim, AffineMap, Value
 from tierce.rewrite import Builder, Rewriter
 from tierce_linalg.dialects import linalg
+from tierce_linalg.transforms import generics
 from tierce_linalg.transforms.analysis.divisibility import residues
-from tierce_linalg.transforms.graph import generics
 from tierce_std.dialects import indexing
 from tierce_std.dialects.mixed import Size
 from tierce_tensor.dialects import tensor

@@ -9,8 +9,8 @@ from tierce import ir
 from tierce.ir import AffineDim, AffineExpr, AffineMap, Value
 from tierce.rewrite import Builder, Rewriter, pattern
 from tierce_linalg.dialects import linalg
+from tierce_linalg.transforms import generics
 from tierce_linalg.transforms.analysis.ordering import must_keep_order
-from tierce_linalg.transforms.graph import generics
 from tierce_std.dialects import indexing
 from tierce_std.dialects.mixed import Groups, Size, as_value, collapsed_shape
 from tierce_tensor.dialects import tensor

@@ -10,7 +10,7 @@ from tierce.ir import AffineConstant, AffineDim, AffineExpr, AffineMap, Value
 from tierce.rewrite import Rewriter, apply_patterns, pattern
 from tierce_linalg.dialects import linalg
 from tierce_linalg.dialects.destinations import new_destination
-from tierce_linalg.transforms.graph import generics
+from tierce_linalg.transforms import generics
 from tierce_linalg.transforms.graph.reshapes import collapse, expand, replace_with_collapsed
 from tierce_std.dialects import indexing
 from tierce_std.dialects.mixed import as_value

@@ -13,8 +13,10 @@ from tierce.rewrite import Builder
 from tierce_linalg.dialects import linalg
 from tierce_linalg.transforms.analysis.ordering import is_check
 from tierce_linalg.transforms.register_tiles.memory import Cell, Memory
-from tierce_linalg.transforms.register_tiles.nest import Flattened, Stage, flatten
+from tierce_linalg.transforms.register_tiles.nest import Stage
 from tierce_std.dialects import arith, cf, math, memref, scf
+from tierce_std.transforms.arith.fma import fuses_into_user
+from tierce_std.transforms.memref.flattening import Flattened, flatten
 from tierce_vector.dialects import vector
 
 _VECTOR_WIDTHS = (1, 8, 16, 32, 64)
@@ -106,13 +108,7 @@ class Bodies:
             self.scopes.add(op.clone(values))
 
     def _fused_into_user(self, op: ir.Operation | ir.Block) -> bool:
-        if not self.fuse or not isinstance(op, arith.MulF) or op.result.type not in (ir.f32, ir.f64):
-            return False
-        user = next(iter(op.result.users), None)
-        if len(op.result.users) != 1 or not isinstance(user, arith.AddF) or user.parent is not op.parent:
-            return False
-        lhs, rhs = user.operands
-        return lhs is not rhs and (rhs is op.result or not self._fused_into_user(rhs.owner))
+        return self.fuse and fuses_into_user(op)
 
     def _index(self, cell: Cell, loop: int) -> Value:
         first = self.scopes.index(self.memory.position(cell, loop))

@@ -8,9 +8,9 @@ from typing import NamedTuple
 from tierce import ir
 from tierce.ir import Value
 from tierce_linalg.transforms.register_tiles.nest import Access, Blocking
-from tierce_linalg.transforms.register_tiles.scopes import Scopes
 from tierce_std.dialects import affine, arith, memref, ub
 from tierce_std.dialects.mixed import Size
+from tierce_std.transforms.scf.scopes import Scopes
 from tierce_vector.dialects import vector
 
 _TO_SECOND_LEVEL = 2

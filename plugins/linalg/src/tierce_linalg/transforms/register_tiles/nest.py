@@ -11,8 +11,8 @@ from tierce import ir
 from tierce.ir import AffineBinary, AffineConstant, AffineDim, AffineExpr, AffineMap, Value
 from tierce.rewrite import Builder
 from tierce_linalg.dialects import linalg
-from tierce_std.dialects import indexing, memref
 from tierce_std.dialects.mixed import Size, as_size
+from tierce_std.transforms.memref.flattening import flatten, multiply_add
 
 _D0, _D1, _D2 = map(AffineDim, range(3))
 
@@ -65,33 +65,6 @@ class Blocking(NamedTuple):
     pairs: Pairs | None = None
     prefetch: Access | None = None
     """What to fetch towards the cache at each step of the reduction."""
-
-
-def multiply_add(b: Builder, factor: Size, other: Size, addend: Size = 0) -> Size:
-    """`factor * other + addend`, in affine arithmetic."""
-    if isinstance(factor, int):
-        return indexing.apply(b, _D0 * factor + _D1, [other, addend])
-    if isinstance(other, int):
-        return multiply_add(b, other, factor, addend)
-    return indexing.apply(b, _D0 * _D1 + _D2, [factor, other, addend])
-
-
-class Flattened(NamedTuple):
-    """The buffer under a view as a memref of rank 1, with the view's offset and strides in it."""
-
-    buffer: Value
-    offset: Size
-    strides: list[Size]
-
-
-def flatten(b: Builder, view: Value) -> Flattened:
-    base, offset, sizes, strides = memref.strided_metadata(b, view)
-    end = multiply_add(b, 1, 1, offset)
-    for size, stride in zip(sizes, strides):
-        if not isinstance(stride, int) or stride > 0:
-            end = multiply_add(b, indexing.apply(b, _D0 - 1, [size]), stride, end)
-    end = max(end, 0) if isinstance(end, int) else end
-    return Flattened(b.insert(memref.ReinterpretCast.build(base, 0, [end], [1])).result, offset, strides)
 
 
 def _access(b: Builder, view: Value, map: AffineMap) -> Access:

@@ -13,9 +13,9 @@ from tierce_linalg.transforms.register_tiles.bodies import Bodies, Replacement
 from tierce_linalg.transforms.register_tiles.memory import Cell, Memory, Tile
 from tierce_linalg.transforms.register_tiles.nest import Blocking, Nest, Stage
 from tierce_linalg.transforms.register_tiles.partials import OrderedKeys, partial_for
-from tierce_linalg.transforms.register_tiles.scopes import Scopes
 from tierce_std.dialects import arith, indexing
 from tierce_std.dialects.mixed import Size
+from tierce_std.transforms.scf.scopes import Scopes
 
 # An extent that can end in more ways than this gets masks at run time, not a tile of its own for each.
 _MOST_EDGES = 2

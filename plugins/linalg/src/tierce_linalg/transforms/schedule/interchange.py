@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from tierce import ir
 from tierce.rewrite import Rewriter
 from tierce_linalg.dialects import linalg
+from tierce_linalg.transforms import generics
 from tierce_linalg.transforms.generalize import generalize
-from tierce_linalg.transforms.graph import generics
 
 
 def interchange(op: linalg.Structured, permutation: Sequence[int], rewriter: Rewriter) -> linalg.Generic:

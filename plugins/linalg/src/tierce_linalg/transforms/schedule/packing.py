@@ -8,8 +8,8 @@ from typing import NamedTuple
 from tierce.ir import DYNAMIC, AffineDim, AffineMap
 from tierce.rewrite import Rewriter
 from tierce_linalg.dialects import linalg
+from tierce_linalg.transforms import generics
 from tierce_linalg.transforms.building import in_place_of
-from tierce_linalg.transforms.graph import generics
 from tierce_linalg.transforms.schedule.neutral import padding_fault, padding_values
 from tierce_std.dialects import arith, indexing
 from tierce_std.dialects.mixed import Size, as_size, as_value

@@ -9,10 +9,10 @@ from tierce import ir
 from tierce.ir import AffineDim, AffineMap
 from tierce.rewrite import Builder, Rewriter
 from tierce_linalg.dialects import linalg
+from tierce_linalg.transforms import generics
 from tierce_linalg.transforms.analysis.reductions import Combiner, combiner
 from tierce_linalg.transforms.building import copy_discardable, filled, in_place_of
 from tierce_linalg.transforms.generalize import generalize
-from tierce_linalg.transforms.graph import generics
 from tierce_linalg.transforms.graph.reshapes import split_operand
 from tierce_linalg.transforms.tiling import Box, Span, TileBuilder
 from tierce_linalg.transforms.tiling.loops import Update, build_loops, plan_cuts

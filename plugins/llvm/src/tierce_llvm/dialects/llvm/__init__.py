@@ -58,7 +58,6 @@ from tierce_llvm.dialects.llvm.constants import (
     Poison,
     Undef,
     Zero,
-    as_dense,
     fitted,
     misfit,
     string_bytes,
@@ -104,6 +103,6 @@ __all__ = [
     "Mul", "Or", "Overflow", "PointerType", "Poison", "PtrToInt", "Record", "Return", "SDiv", "SExt", "SIToFP", "SRem",
     "Select", "Shl", "ShuffleVector", "Store", "StructType", "Sub", "Switch", "TargetFeatures", "TokenType", "Trunc",
     "UDiv", "UIToFP", "URem", "Undef", "UndefAttr", "Unreachable", "Variable", "VoidType", "XOr", "ZExt", "Zero",
-    "ZeroAttr", "alignment_of", "as_dense", "bits_of", "check_signature", "dialect", "field_offsets", "fitted",
+    "ZeroAttr", "alignment_of", "bits_of", "check_signature", "dialect", "field_offsets", "fitted",
     "flatten", "is_compatible", "member_types", "misfit", "ptr", "size_of", "string_bytes", "string_type", "void",
 ]  # fmt: skip

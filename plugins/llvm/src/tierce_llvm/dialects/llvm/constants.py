@@ -17,7 +17,6 @@ from tierce.dialect import (
 from tierce.ir import (
     ArrayAttr,
     Attribute,
-    DenseResourceAttr,
     ElementsAttr,
     FloatAttr,
     FloatType,
@@ -31,7 +30,7 @@ from tierce.ir import (
     number_attr,
     type_of,
 )
-from tierce.ir.elements import DenseElementsAttr, storage_bytes
+from tierce.ir.elements import DenseElementsAttr
 from tierce_llvm.dialects.llvm.attributes import UndefAttr, ZeroAttr
 from tierce_llvm.dialects.llvm.base import dialect
 from tierce_llvm.dialects.llvm.types import AnyValue, ArrayType, StructType, flatten, member_types
@@ -50,17 +49,6 @@ def _fits_number(number: Type, type: Type) -> bool:
     if isinstance(type, IntegerType):
         return not isinstance(number, FloatType) or number.width == type.width
     return number is type
-
-
-def as_dense(value: ElementsAttr) -> DenseElementsAttr:
-    """Any shaped constant as a dense one."""
-    if isinstance(value, DenseElementsAttr):
-        return value
-    if isinstance(value, DenseResourceAttr):
-        data = value.resource.data
-        if data is not None and len(data) == value.type.size * storage_bytes(value.type.element):
-            return DenseElementsAttr.from_bytes(value.type, data)
-    return DenseElementsAttr.from_array(value.type, value.array())
 
 
 def fitted(value: Attribute, type: Type) -> Attribute:

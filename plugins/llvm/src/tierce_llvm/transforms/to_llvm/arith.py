@@ -39,7 +39,7 @@ def lower_constant(op: ir.Operation, b: LLVMConverter) -> None:
         b.define(op, b.constant(value, converted))
     elif isinstance(value, ir.ElementsAttr) and isinstance(type, ir.VectorType):
         row, count = row_type(type), len(part_types(type))
-        elements = llvm.as_dense(value)
+        elements = ir.as_dense(value)
         step = len(elements.data) // count
         pieces = [
             elements.data if elements.is_splat else elements.data[i * step : (i + 1) * step] for i in range(count)

@@ -30,7 +30,7 @@ def fold_resize(op: ir.Operation, constants: Constants, read: Callable[[ir.Integ
         if inner.operands[0].type is type:
             return inner.operands[0]
     element = ir.element_type(type)
-    return None if getattr(element, "signedness", "") else evaluate_integers(constants, type, read, int)
+    return None if ir.has_sign(element) else evaluate_integers(constants, type, read, int)
 
 
 Fold.register(arith.ExtSI, arith.TruncI, arith.IndexCast)(lambda op, constants: fold_resize(op, constants, signed))

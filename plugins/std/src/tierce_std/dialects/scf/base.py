@@ -48,10 +48,6 @@ def count_trips(lower: int | None, upper: int | None, step: int | None) -> int |
     return None if step is None or step <= 0 else -((lower - upper) // step)
 
 
-def types_of(values: Iterable[ir.Value]) -> list[ir.Type]:
-    return [value.type for value in values]
-
-
 def new_region(types: Iterable[ir.Type] = ()) -> ir.Region:
     """A region of one empty block."""
     return ir.Region(ir.Block(types))
@@ -61,9 +57,9 @@ def check_flow(
     op: ir.Operation, source: str, given: Sequence[ir.Value], target: str, taken: Sequence[ir.Value]
 ) -> None:
     """Check that values which flow along an edge have the types of those that receive them."""
-    if types_of(given) != types_of(taken):
+    if ir.types_of(given) != ir.types_of(taken):
         fault = "types" if len(given) == len(taken) else "number"
-        one, other = (", ".join(map(str, types_of(values))) for values in (given, taken))
+        one, other = (", ".join(map(str, ir.types_of(values))) for values in (given, taken))
         raise op.error(f"mismatch in {fault} of values between {source} ({one}) and {target} ({other})")
 
 

@@ -22,7 +22,7 @@ from tierce.dialect import (
     variadic_result,
 )
 from tierce.interfaces import CanSpeculate
-from tierce_std.dialects.scf.base import Yield, check_flow, dialect, has_pure_body, new_region, types_of
+from tierce_std.dialects.scf.base import Yield, check_flow, dialect, has_pure_body, new_region
 
 _TRAITS = [RecursiveEffects, NoRegionArguments, ImplicitTerminator("scf.yield")]
 
@@ -126,7 +126,7 @@ class ExecuteRegion(ir.Operation):
         return cls.create((), types, attributes | parser.attribute_dict(), [body])
 
     def print(self, printer: Printer) -> None:
-        printer.write(printer.arrow_types(types_of(self.results)) + (" no_inline " if self.no_inline else " "))
+        printer.write(printer.arrow_types(ir.types_of(self.results)) + (" no_inline " if self.no_inline else " "))
         printer.region(self.body)
         printer.write(printer.attribute_dict(self, ["no_inline"]))
 

@@ -35,7 +35,6 @@ from tierce_std.dialects.scf.base import (
     dialect,
     has_pure_body,
     new_region,
-    types_of,
 )
 
 _T = Variable(IntegerOrIndex)
@@ -51,7 +50,7 @@ class For(ir.Operation):
     @classmethod
     def build(cls, lower: ir.Value, upper: ir.Value, step: ir.Value, inits: Sequence[ir.Value] = ()) -> Self:
         """The block has no terminator yet."""
-        types = types_of(inits)
+        types = ir.types_of(inits)
         return cls.create([lower, upper, step, *inits], types, None, [new_region([lower.type, *types])])
 
     @property
@@ -138,7 +137,7 @@ class While(ir.Operation):
     @classmethod
     def build(cls, inits: Sequence[ir.Value], result_types: Sequence[ir.Type]) -> Self:
         """The blocks have no terminators yet."""
-        return cls.create(inits, result_types, None, [new_region(types_of(inits)), new_region(result_types)])
+        return cls.create(inits, result_types, None, [new_region(ir.types_of(inits)), new_region(result_types)])
 
     @property
     def condition_op(self) -> Condition:

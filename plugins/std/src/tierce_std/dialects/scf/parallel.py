@@ -36,7 +36,7 @@ from tierce.dialect import (
 from tierce.interfaces import Interface
 from tierce.rewrite import Builder, constant_int
 from tierce_std.dialects.mixed import Size, merge, parse_list, spell_list, split, verify_list
-from tierce_std.dialects.scf.base import Range, check_flow, dialect, new_region, types_of
+from tierce_std.dialects.scf.base import Range, check_flow, dialect, new_region
 
 Combine = Interface[Callable[[Any, ir.Value, Builder], ir.Value]]("combine")
 """For an op in `scf.forall.in_parallel`: `fn(op, whole, b)` makes its update to the value `whole`, in sequence."""
@@ -124,7 +124,7 @@ class Forall(ir.Operation):
     ) -> Self:
         """Unless a body is given, the block holds just an empty `scf.forall.in_parallel`."""
         dynamic, static = zip(split(lowers), split(uppers), split(steps), strict=True)
-        types = types_of(shared_outs)
+        types = ir.types_of(shared_outs)
         if body is None:
             body = new_region([ir.index] * len(uppers) + types)
             body.block.insert(InParallel(new_region()))
@@ -244,7 +244,7 @@ class Reduce(ir.Operation):
         if len(self.regions) != len(self.operands):
             raise self.error(f"expects a reduction region for each of its {len(self.operands)} operands")
         for number, (value, body) in enumerate(zip(self.operands, self.regions, strict=True)):
-            if not body.blocks or types_of(body.block.arguments) != [value.type] * 2:
+            if not body.blocks or ir.types_of(body.block.arguments) != [value.type] * 2:
                 raise self.error(f"expected two block arguments with type '{value.type}' in reduction region #{number}")
             if not isinstance(body.block.last, ReduceReturn):
                 raise self.error("reduction bodies must be terminated with an 'scf.reduce.return' op")
@@ -267,7 +267,7 @@ class Parallel(ir.Operation):
         inits: Sequence[ir.Value] = (),
     ) -> Self:
         """The block has no terminator yet."""
-        return cls(lowers, uppers, steps, inits, types_of(inits), new_region([ir.index] * len(steps)))
+        return cls(lowers, uppers, steps, inits, ir.types_of(inits), new_region([ir.index] * len(steps)))
 
     @property
     def induction_variables(self) -> Sequence[ir.Value]:
@@ -285,7 +285,7 @@ class Parallel(ir.Operation):
             raise self.error("expects as many lower bounds and upper bounds as steps")
         if any((known := constant_int(step)) is not None and known <= 0 for step in self.step):
             raise self.error("constant step operand must be positive")
-        if types_of(self.induction_variables) != [ir.index] * rank:
+        if ir.types_of(self.induction_variables) != [ir.index] * rank:
             raise self.error(f"expects {rank} induction variables of type index, one for each step")
         check_flow(self, "the reductions", self.body.block.terminator.operands, "the results", self.results)
         check_flow(self, "the initial values", self.init_vals, "the results", self.results)
@@ -305,7 +305,7 @@ class Parallel(ir.Operation):
     def print(self, printer: Printer) -> None:
         text = _spell_range(printer, self.lower_bound, self.upper_bound, self.step)
         if self.init_vals:
-            text += f" init ({printer.names(self.init_vals)}){printer.arrow_types(types_of(self.results))}"
+            text += f" init ({printer.names(self.init_vals)}){printer.arrow_types(ir.types_of(self.results))}"
         printer.write(f" ({printer.names(self.induction_variables)}) {text} ")
         printer.region(self.body, arguments=False, terminator=True)
         printer.write(printer.attribute_dict(self))

@@ -96,7 +96,7 @@ def _dma(op: affine.Dma, b: Builder, solver: Solver) -> Sequence[ir.Value]:
 
 
 def _for(op: affine.For, b: Builder, solver: Solver) -> Sequence[ir.Value]:
-    operands, types = [*_bounds(b, op.ranges[0], solver), *op.inits], scf.types_of(op.results)
+    operands, types = [*_bounds(b, op.ranges[0], solver), *op.inits], ir.types_of(op.results)
     return b.insert(scf.For.create(operands, types, _own_attributes(op), [_move_body(b, op.body, scf.Yield)])).results
 
 
@@ -106,7 +106,7 @@ def _if(op: affine.If, b: Builder, solver: Solver) -> Sequence[ir.Value]:
     for value, (_, is_equality) in zip(values, op.condition.constraints, strict=True):
         condition = b(arith.AndI(b(arith.CmpI(value, zero, "eq" if is_equality else "sge")), condition))
     regions = [_move_body(b, region, scf.Yield) for region in op.regions]
-    return b.insert(scf.If.create([condition], scf.types_of(op.results), _own_attributes(op), regions)).results
+    return b.insert(scf.If.create([condition], ir.types_of(op.results), _own_attributes(op), regions)).results
 
 
 def _combiner(b: Builder, kind: str, type: ir.Type) -> ir.Region:
@@ -117,7 +117,7 @@ def _combiner(b: Builder, kind: str, type: ir.Type) -> ir.Region:
 
 
 def _parallel(op: affine.Parallel, b: Builder, solver: Solver) -> Sequence[ir.Value]:
-    reduced = list(zip(op.reductions, scf.types_of(op.results), strict=True))
+    reduced = list(zip(op.reductions, ir.types_of(op.results), strict=True))
     for kind, type in reduced:
         if kind not in REDUCTIONS or (isinstance(type, ir.IntegerType) and type.signedness):
             raise op.error(f"has a reduction '{kind}' of '{type}', which no arith op computes")

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 from tierce import ir
 from tierce.diagnostics import Error
-from tierce.ir.elements import storage_bytes
 from tierce.rewrite import Builder
 from tierce_std.dialects import affine
 from tierce_std.dialects.affine import Bound, joined
@@ -55,7 +54,7 @@ def _size_for_cache(band: Sequence[affine.For], capacity: int) -> int:
     accesses = band[0].walk(affine.Access)
     distinct = {(access.memref, access.map, tuple(access.indices)): access for access in accesses}.values()
     footprints = [
-        (_element_bytes(access.memref.type.element), sum(loop.induction_variable in access.indices for loop in band))
+        (ir.element_bytes(access.memref.type), sum(loop.induction_variable in access.indices for loop in band))
         for access in distinct
     ]
     if not any(loops for _, loops in footprints):
@@ -64,14 +63,6 @@ def _size_for_cache(band: Sequence[affine.For], capacity: int) -> int:
     while sum(width * (2 * size) ** loops for width, loops in footprints) <= capacity:
         size *= 2
     return size
-
-
-def _element_bytes(element: ir.Type) -> int:
-    """A memref of anything but numbers or vectors of them is taken to hold pointers."""
-    if isinstance(element, ir.VectorType):
-        return element.size * _element_bytes(element.element)
-    is_number = isinstance(element, ir.IntegerType | ir.IndexType | ir.FloatType | ir.ComplexType)
-    return max(storage_bytes(element if is_number else ir.index), 1)
 
 
 def _tile(band: Sequence[affine.For], sizes: Sequence[int]) -> list[affine.For]:

@@ -96,7 +96,7 @@ class _Flattener(Builder):
         self.finish(op, rest, forwarded)
 
     def lower_if(self, op: scf.If) -> None:
-        rest = ir.Block(scf.types_of(op.results))
+        rest = ir.Block(ir.types_of(op.results))
         otherwise = op.else_region.block if op.else_region.blocks else rest
         self.insert(cf.CondBranch.build(op.condition, op.then_region.block, otherwise))
         self.join(op, rest)
@@ -105,11 +105,11 @@ class _Flattener(Builder):
         cases = [(case, region.block, ()) for case, region in zip(op.cases, op.case_regions, strict=True)]
         flag = self(arith.IndexCast(op.arg, result=ir.i64))
         self.insert(cf.Switch.build(flag, op.default_region.block, (), cases))
-        self.join(op, ir.Block(scf.types_of(op.results)))
+        self.join(op, ir.Block(ir.types_of(op.results)))
 
     def lower_execute_region(self, op: scf.ExecuteRegion) -> None:
         self.insert(cf.Branch((), op.body.block))
-        self.join(op, ir.Block(scf.types_of(op.results)))
+        self.join(op, ir.Block(ir.types_of(op.results)))
 
     def lower_parallel(self, op: scf.Forall | scf.Parallel) -> None:
         scratch = ir.Block()

@@ -12,7 +12,7 @@ def convert_for_to_while(op: ir.Operation) -> None:
     """The induction variable becomes the first value that the loop carries."""
     for loop in op.walk(scf.For, post_order=True):
         b, inits = Rewriter.ahead_of(loop), [loop.lower_bound, *loop.init_args]
-        new = b.insert(scf.While.build(inits, scf.types_of(inits)))
+        new = b.insert(scf.While.build(inits, ir.types_of(inits)))
         with b.at(block := new.before.block):
             b.insert(scf.Condition(goes_on(b, loop, block.arguments[0]), block.arguments))
         with b.at(block := new.after.block):

@@ -74,7 +74,7 @@ class Contraction(Maskable):
 
     def verify(self) -> None:
         check_same_element(self, self.lhs, self.rhs)
-        if getattr(self.lhs.type.element, "signedness", ""):
+        if ir.has_sign(self.lhs.type.element):
             raise self.error("only supports signless integer types")
         self._verify_maps()
         lhs, rhs, acc = self.positions()

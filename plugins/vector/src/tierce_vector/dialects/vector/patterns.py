@@ -89,7 +89,7 @@ def _repeated_element(op: vector.FromElements, rewriter: Rewriter) -> None:
 @Canonicalize.register(vector.Reduction)
 def _reduce_one_element(op: vector.Reduction, rewriter: Rewriter) -> None:
     type = op.vector.type
-    if type.size == 1 and not (type.scalable or op.is_masked or getattr(type.element, "signedness", "")):
+    if type.size == 1 and not (type.scalable or op.is_masked or ir.has_sign(type.element)):
         element = extract(rewriter, op.vector, (0,) * type.rank)
         rewriter.replace(op, vector.combine(rewriter, op.kind, op.acc, element) if op.acc else element)
 

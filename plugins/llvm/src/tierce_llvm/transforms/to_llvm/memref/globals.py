@@ -44,7 +44,7 @@ def _global(op: memref.Global, b: LLVMConverter) -> None:
 
 def _as_stored(value: ir.ElementsAttr, element: ir.Type) -> tuple[ir.ElementsAttr, ir.Type]:
     """A constant of complex numbers as one of pairs, or one of narrow integers as one of whole bytes."""
-    elements, shape = llvm.as_dense(value), value.type.shape
+    elements, shape = ir.as_dense(value), value.type.shape
     if isinstance(element, llvm.StructType):
         part, data = element.elements[0], elements.data * (value.type.size if elements.is_splat else 1)
         return ir.DenseElementsAttr.from_bytes(ir.TensorType((*shape, 2), part), data), llvm.ArrayType(2, part)

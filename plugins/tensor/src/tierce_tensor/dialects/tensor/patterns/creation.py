@@ -29,7 +29,7 @@ def uniform_like(value: ir.Value, sizes: Sequence[Size], b: Builder) -> ir.Opera
     if isinstance(value.owner, tensor.Empty | tensor.Splat):
         return _resized(value.owner, sizes)
     element = ir.uniform_scalar(constant_of(value))
-    if element is None or bool(getattr(element.type, "signedness", "")):  # arith has no scalar constants with a sign
+    if element is None or ir.has_sign(element.type):  # arith has no scalar constants with a sign
         return None
     return tensor.Splat.build(arith.constant(b, element, element.type), sizes)
 

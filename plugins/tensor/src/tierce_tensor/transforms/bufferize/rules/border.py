@@ -17,7 +17,7 @@ _LARGEST_SPLAT_GLOBAL = 1 << 16
 def _constant(op: arith.Constant, state: State) -> None:
     element = ir.uniform_scalar(op.value)
     fills = element and (state.context.fills_splats or op.result.type.size > _LARGEST_SPLAT_GLOBAL)
-    if element and fills and not getattr(element.type, "signedness", ""):  # arith has no scalar constants with a sign
+    if element and fills and not ir.has_sign(element.type):  # arith has no scalar constants with a sign
         state.uniform[op.result] = Uniform(op.result.type.shape, element)
     else:
         state.replace(op, state.read_only(state.context.globals.get(state.b, op.value, op)))

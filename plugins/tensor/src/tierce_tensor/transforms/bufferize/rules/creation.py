@@ -113,7 +113,7 @@ def _same_bits(state: State, value: ir.Value, type: ir.Type) -> ir.Value:
     signless = ir.IntegerType(ir.bit_width(type))
     for wanted in (signless, type):
         if value.type is not wanted:
-            signed = any(getattr(each, "signedness", "") for each in (value.type, wanted))
+            signed = any(ir.has_sign(each) for each in (value.type, wanted))
             value = state.b(
                 UnrealizedConversionCast([value], [wanted]) if signed else arith.Bitcast(value, result=wanted)
             )
