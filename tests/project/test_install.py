@@ -12,7 +12,7 @@ import pytest
 from tierce import plugins
 from tierce.plugins import catalog
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 PACKAGES = [ROOT / "core", *(project.parent for project in ROOT.glob("plugins/*/pyproject.toml"))]
 
 SCALAR = """

@@ -1,6 +1,6 @@
 """Runs programs with CHECK lines on back ends: as written, and after each optimising pass alone.
 
-python -m tests.hazards FOLDER BACKEND...
+python -m tests.backends.hazards FOLDER BACKEND...
 """
 
 import sys

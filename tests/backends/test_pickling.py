@@ -56,6 +56,6 @@ def test_multiprocessing_gives_results_and_located_errors(method):
 
 
 def test_the_dask_example():
-    example = Path(__file__).parents[1] / "examples" / "dask_blocks.py"
+    example = Path(__file__).parents[2] / "examples" / "dask_blocks.py"
     done = subprocess.run([sys.executable, example], capture_output=True, text=True, timeout=300)
     assert done.stdout == "7 blocks agree with numpy\n", done.stderr

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 import tierce
-from tests import test_ops_agree as ops
-from tests.kernels import PRIVATE, SHARED, Kernel
+from tests.backends import test_ops_agree as ops
+from tests.backends.kernels import PRIVATE, SHARED, Kernel
 from tierce import ir
 from tierce_gpu.testing import one_launch
 

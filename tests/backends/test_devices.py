@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import tierce
-from tests import test_ops_agree as ops
+from tests.backends import test_ops_agree as ops
 from tierce import ir
 from tierce.ir.arrays import dtype_of
 from tierce_gpu.testing import one_launch, require_device

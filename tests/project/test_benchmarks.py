@@ -31,7 +31,7 @@ from tierce.backend import find_backend
 from tierce.testing.upstream import absent
 from tierce_cpu.bench.ceilings import Ceilings, Level
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 DOUBLE = """// constants: 1
 func.func @main(%x: tensor<?x2xf32>, %w: tensor<?x2xf32>) -> tensor<?x2xf32> {
   %sum = linalg.add ins(%x, %w : tensor<?x2xf32>, tensor<?x2xf32>) outs(%x : tensor<?x2xf32>) -> tensor<?x2xf32>

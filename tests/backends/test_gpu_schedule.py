@@ -9,7 +9,7 @@ import tierce
 from benchmarks.problems import Request, from_request
 from benchmarks.worker import TOLERANCE, relative_error
 from benchmarks.workloads import WORKLOADS
-from tests.test_schedule import Recorder, graph_for, run
+from tests.backends.test_cpu_schedule import Recorder, graph_for, run
 from tierce import plugins
 from tierce.testing.upstream import mlir_opt
 from tierce_gpu.schedule import tilings

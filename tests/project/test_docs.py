@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 SNIPPETS = {
     f"{page.name}:{number}": code
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -15,7 +15,7 @@ from tierce_check.programs import KINDS, generate
 from tierce_check.testing import assert_keeps_results
 from tierce_interp.backend import Interpreter
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -43,7 +43,7 @@ def test_programs_are_valid_and_follow_from_their_seeds(kind):
     mlir_opt("\n// -----\n".join(texts), "--split-input-file")
 
 
-@pytest.mark.parametrize("folder", ["tests/programs", "plugins/std/tests", "plugins/legacy/tests"])
+@pytest.mark.parametrize("folder", ["tests/upstream/programs", "plugins/std/tests", "plugins/legacy/tests"])
 def test_damaged_text_is_read_or_refused(folder):
     assert not try_readers(read_corpus([ROOT / folder, ROOT / "core/tests"]), range(300))
 
