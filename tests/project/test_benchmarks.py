@@ -235,7 +235,8 @@ def command(*words):
     return subprocess.run([sys.executable, "-m", *words], cwd=ROOT, capture_output=True, text=True, check=False)
 
 
-DOCUMENTED = re.findall(r"python -m benchmarks( [^#`\n]*|$)", (ROOT / "docs/benchmarks.md").read_text(), re.MULTILINE)
+MANUAL = "\n".join(page.read_text() for page in sorted(ROOT.glob("docs/*.md")))
+DOCUMENTED = sorted(set(re.findall(r"python -m benchmarks( [^#`\n]*|$)", MANUAL, re.MULTILINE)))
 
 
 @pytest.mark.parametrize("line", DOCUMENTED, ids=str.strip)
@@ -243,9 +244,10 @@ def test_each_documented_command_checks_a_row(line, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     (models := tmp_path / "models").mkdir()
     (models / "softmax.mlir").write_text(Request("softmax").text())
-    words = shlex.split(line.replace("path/to/models", str(models)))
+    line = line.replace("--backend cuda", "--backend spirv-cpu --small").replace("$W", "softmax")  # no card is at hand
+    words = shlex.split(re.sub("path/to/models|MODELS", str(models), line))
     done = CliRunner().invoke(app, ["--check", "--json", "--peers=none", "--only=softmax", *words])  # the last counts
-    if "iree" in words and not PEERS["iree"].version:
+    if "iree" in line and not PEERS["iree"].version:
         assert done.exit_code == 2 and "pip install iree" in done.stderr
     else:
         (row,) = json.loads(done.stdout)["rows"]

@@ -1,6 +1,7 @@
 """Finds LLVM's own tools, in the folder that LLVM_BIN names or else on PATH. It does not need pytest."""
 
 import os
+import re
 import shutil
 import subprocess
 from functools import cache
@@ -16,7 +17,7 @@ def find_tool(name: str) -> str:
     folder = os.environ.get("LLVM_BIN")
     found = shutil.which(name, path=folder) if folder else shutil.which(f"{name}-{_VERSION}") or shutil.which(name)
     version = found and subprocess.run([found, "--version"], capture_output=True, text=True, check=False).stdout
-    if not found or f"version {_VERSION}." not in str(version):
+    if not found or not re.search(rf"(version|LLD) {_VERSION}\.", str(version)):
         raise Error(f"{name} {_VERSION} is not installed; set LLVM_BIN to its folder")
     return found
 
