@@ -244,7 +244,9 @@ def test_each_documented_command_checks_a_row(line, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     (models := tmp_path / "models").mkdir()
     (models / "softmax.mlir").write_text(Request("softmax").text())
-    line = line.replace("--backend cuda", "--backend spirv-cpu --small").replace("$W", "softmax")  # no card is at hand
+    if "--backend" in line:
+        require("vulkan")
+    line = line.replace("--backend cuda", "--backend vulkan --small").replace("$W", "softmax")  # no card is at hand
     words = shlex.split(re.sub("path/to/models|MODELS", str(models), line))
     done = CliRunner().invoke(app, ["--check", "--json", "--peers=none", "--only=softmax", *words])  # the last counts
     if "iree" in line and not PEERS["iree"].version:
