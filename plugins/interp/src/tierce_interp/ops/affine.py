@@ -13,12 +13,14 @@ from tierce import ir
 from tierce.diagnostics import Error
 from tierce_interp import values
 from tierce_interp.elementwise import apply
+from tierce_interp.elementwise.identities import identity
 from tierce_interp.elementwise.integers import integers
 from tierce_interp.evaluation import Frame, Running, evaluates
 from tierce_interp.indexing import transfers
-from tierce_interp.ops.memref.buffers import atomic_combination, copy_elements, no_effect
+from tierce_interp.ops.memref.buffers import arith_name, atomic_combination, copy_elements, no_effect
 from tierce_interp.ops.scf import steps
 from tierce_std.dialects import affine
+from tierce_std.dialects.memref.accesses import Transfer
 
 _wrap = integers(ir.index).wrap
 
@@ -89,14 +91,10 @@ def _for(op: affine.For, frame: Frame) -> Running:
 
 
 def _identity(kind: str, type: ir.Type) -> Any:
+    """Upstream starts a sum from 0.0, although that turns a total of -0.0 into 0.0."""
     element = ir.element_type(type)
-    if isinstance(element, ir.FloatType):
-        named = {"mulf": 1.0, "maximumf": -np.inf, "minimumf": np.inf, "maxnumf": np.nan, "minnumf": np.nan}
-        number: float = named.get(kind, 0.0)
-    else:
-        sign = integers(element).sign
-        number = {"muli": 1, "andi": -1, "minu": -1, "maxs": -sign, "mins": sign - 1}.get(kind, 0)
-    scalar = values.as_array(values.constant(ir.number_attr(number, element)), element)
+    start = ir.number_attr(0, element) if kind in ("addf", "assign") else identity(arith_name(kind), element)
+    scalar = values.as_array(values.constant(start), element)
     return values.as_type(values.broadcast(scalar, values.vector_shape(type)), type)
 
 
@@ -143,6 +141,7 @@ evaluates("affine.prefetch", "affine.dma_wait")(no_effect)
 
 @evaluates("affine.dma_start")
 def _dma_start(op: affine.DmaStart, frame: Frame) -> None:
-    elements, counts = op.parts()
-    source, target = ((frame[each.memref], _at(frame, each.map, each.indices)) for each in elements[:2])
-    copy_elements(*source, *target, *frame.sizes(counts))
+    elements, (length, *striding) = op.parts()
+    source, target, tag = ([each.memref, *each.indices] for each in elements)
+    start, to = (_at(frame, each.map, each.indices) for each in elements[:2])
+    copy_elements(Transfer(source, target, length, tag, striding), start, to, frame)

@@ -14,6 +14,7 @@ from tierce_interp.evaluation import Frame, Running, Step, evaluates, prepares
 from tierce_interp.indexing import slices
 from tierce_interp.memory import Allocation, MemRef, layout_for
 from tierce_std.dialects import memref
+from tierce_std.dialects.memref.accesses import Transfer
 
 
 def _layout(op: memref.Alloc, frame: Frame, sizes: Sequence[int]) -> ir.StridedLayout | None:
@@ -91,9 +92,13 @@ def _store(op: ir.Operation) -> Step:
     return lambda frame: frame[target].store([frame[index] for index in indices], frame[value])
 
 
+def arith_name(kind: str) -> str:
+    """The op that a kind of atomic update applies."""
+    return kind + "i" if kind in ("maxs", "maxu", "mins", "minu") else kind
+
+
 def atomic_combination(kind: str, type: ir.Type, old: Any, new: Any) -> Any:
-    name = kind + "i" if kind in ("maxs", "maxu", "mins", "minu") else kind
-    return new if kind == "assign" else values.as_type(combine(name, type, old, new), type)
+    return new if kind == "assign" else values.as_type(combine(arith_name(kind), type, old, new), type)
 
 
 @evaluates("memref.atomic_rmw")
@@ -119,23 +124,23 @@ def _copy(op: memref.Copy, frame: Frame) -> None:
     frame[op.target].write(frame[op.source].read())
 
 
-def copy_elements(
-    source: MemRef, start: Sequence[int], target: MemRef, to: Sequence[int], count: int, stride: int = 1, run: int = 1
-) -> None:
-    """A DMA transfer. Runs of elements lie `stride` apart in the source, and side by side in the target."""
+def copy_elements(transfer: Transfer, start: Sequence[int], to: Sequence[int], frame: Frame) -> None:
+    """A DMA transfer between two indices. Runs of elements lie a stride apart at one end, and abut at the other."""
+    source, target = frame[transfer.source[0]], frame[transfer.target[0]]
+    stride, run = frame.sizes(transfer.striding or (1, 1))
     if run <= 0:
         raise Error(f"needs a positive number of elements per stride, but has {run}")
     first, second = source.position(start), target.position(to)
-    for i in range(count):
-        element = source.view(first + i // run * stride + i % run, (), ()).load(())
-        target.view(second + i, (), ()).store((), element)
+    for dense in range(int(frame[transfer.length])):
+        spread = dense // run * stride + dense % run
+        read, written = (dense, spread) if transfer.strides_target else (spread, dense)
+        target.view(second + written, (), ()).store((), source.view(first + read, (), ()).load(()))
 
 
 @evaluates("memref.dma_start")
 def _dma_start(op: memref.DmaStart, frame: Frame) -> None:
-    source, target, count, _, strided = op.parts()
-    ends = frame[source[0]], frame.sizes(source[1:]), frame[target[0]], frame.sizes(target[1:])
-    copy_elements(*ends, *frame.sizes([count, *strided]))
+    transfer = op.parts()
+    copy_elements(transfer, frame.sizes(transfer.source[1:]), frame.sizes(transfer.target[1:]), frame)
 
 
 @evaluates("memref.prefetch", "memref.dma_wait")

@@ -10,6 +10,7 @@ import numpy as np
 from tierce import ir
 from tierce_interp import values
 from tierce_interp.elementwise import apply, combine, elementwise, floats, integers
+from tierce_interp.elementwise.identities import identity
 from tierce_interp.elementwise.integers import Kernel
 from tierce_interp.evaluation import Frame, evaluates
 from tierce_interp.indexing import iteration
@@ -18,10 +19,14 @@ from tierce_interp.values import Array
 from tierce_vector.dialects import vector
 
 
-def _combine(kind: str, type: ir.Type, lhs: Any, rhs: Any) -> Any:
+def _arith_name(kind: str, type: ir.Type) -> str:
     if kind in ("add", "mul", "and", "or", "xor"):
-        kind += "f" if isinstance(ir.element_type(type), ir.FloatType) else "i"
-    return combine(kind, type, lhs, rhs)
+        return kind + ("f" if isinstance(ir.element_type(type), ir.FloatType) else "i")
+    return kind
+
+
+def _combine(kind: str, type: ir.Type, lhs: Any, rhs: Any) -> Any:
+    return combine(_arith_name(kind, type), type, lhs, rhs)
 
 
 def _reduce(kind: str, type: ir.Type, total: Any, source: Any, axes: Sequence[int], mask: Array | None) -> Any:
@@ -36,12 +41,18 @@ def _reduce(kind: str, type: ir.Type, total: Any, source: Any, axes: Sequence[in
 
 @evaluates("vector.reduction")
 def _reduction(op: vector.Reduction, frame: Frame) -> Any:
+    """Without an accumulator it starts from the first lane, since a sum in a format with no zero has no identity."""
     type, mask = op.result.type, region_mask(op, frame)
-    start = values.constant(vector.identity(op.kind, type)) if op.acc is None else frame[op.acc]
-    source = frame[op.vector]
-    return values.as_scalar(
-        _reduce(op.kind, type, values.as_array(start, type), source, range(len(source.shape)), mask)
-    )
+    lanes = values.reshape(frame[op.vector], (-1,))
+    if mask is not None:
+        lanes = values.take(lanes, mask.reshape(-1))
+    if op.acc is not None:
+        start = frame.array(op.acc)
+    elif lanes.shape[0]:
+        start, lanes = values.take(lanes, 0), values.take(lanes, slice(1, None))
+    else:
+        return values.constant(identity(_arith_name(op.kind, type), type))
+    return values.as_scalar(_reduce(op.kind, type, start, lanes, [0], None))
 
 
 @evaluates("vector.multi_reduction")
