@@ -41,6 +41,13 @@ def of_nans(classes):
     return f'{nans}\n%r = "llvm.intr.is.fpclass"(%n) <{{bit = {classes} : i32}}> : ({FLOATS}) -> {MASK}', MASK
 
 
+def active_lanes(start, end):
+    text = f"""%start = llvm.mlir.constant({start} : i32) : i32
+    %end = llvm.mlir.constant({end} : i32) : i32
+    %r = llvm.intr.get.active.lane.mask %start, %end : i32, i32 to {MASK}"""
+    return text, MASK
+
+
 def cases():
     for name in ["add", "sub", "mul", "sdiv", "udiv", "srem", "urem", "and", "or", "xor", "shl", "lshr", "ashr"]:
         yield name, f"%r = llvm.{name} %a, %b : {INTEGERS}", INTEGERS
@@ -82,6 +89,8 @@ def cases():
     yield "frexp", *member("frexp", "%y", (FLOATS, INTEGERS), 1)
     yield "lrint", *intrinsic("lrint", "%y", INTEGERS)
     yield "steps", f"%r = llvm.intr.stepvector : {INTEGERS}", INTEGERS
+    for start, end in (5, 7), (7, 5), (0, 9), (-2, -1), (3, -1):
+        yield f"lanes from {start} to {end}", *active_lanes(start, end)
     yield "interleave", *intrinsic("vector.interleave2", "%a, %b", "vector<8xi32>")
     shape = "{lhs_rows = 2 : i32, lhs_columns = 2 : i32, rhs_columns = 2 : i32}"
     yield "multiply", *intrinsic("matrix.multiply", "%x, %y", FLOATS, shape)

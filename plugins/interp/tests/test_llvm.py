@@ -89,3 +89,28 @@ def test_what_llvm_would_refuse_is_a_located_error(text, message):
     with pytest.raises(tierce.Error, match=message) as caught:
         tierce.compile(program, "interp", entry="run")(np.ones(4, np.float32))
     assert caught.value.location is not None
+
+
+def test_poison_of_an_aggregate_may_be_filled_in_part():
+    type = "!llvm.struct<(i32, array<2 x i32>)>"
+    text = f"""func.func @main(%x: i32) -> i32 {{
+      %poison = ub.poison : {type}
+      %filled = llvm.insertvalue %x, %poison[1, 1] : {type}
+      %r = llvm.extractvalue %filled[POSITION] : {type}
+      return %r : i32 }}"""
+    assert tierce.compile(text.replace("POSITION", "1, 1"), "interp")(3) == 3
+    with pytest.raises(tierce.Error, match="poison"):
+        tierce.compile(text.replace("POSITION", "1, 0"), "interp")(3)
+
+
+def test_an_initializer_may_insert_lanes():
+    text = """llvm.mlir.global internal @pair() : vector<2xi32> {
+      %zeros = llvm.mlir.zero : vector<2xi32>
+      %one = llvm.mlir.constant(1 : i32) : i32
+      %pair = llvm.insertelement %one, %zeros[%one : i32] : vector<2xi32>
+      llvm.return %pair : vector<2xi32> }
+    func.func @main() -> vector<2xi32> {
+      %address = llvm.mlir.addressof @pair : !llvm.ptr
+      %pair = llvm.load %address : !llvm.ptr -> vector<2xi32>
+      return %pair : vector<2xi32> }"""
+    assert tierce.compile(text, "interp")().tolist() == [0, 1]
