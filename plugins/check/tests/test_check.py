@@ -12,7 +12,8 @@ from tierce.manifest import Entry, hookimpl
 from tierce.testing.commands import run_command
 from tierce_check.comparison.check import Check
 from tierce_check.comparison.differences import difference
-from tierce_check.comparison.outcomes import Outcome
+from tierce_check.comparison.outcomes import Outcome, observe
+from tierce_check.programs import Program
 from tierce_check.reduction.shrinking import shrink
 from tierce_check.testing import assert_keeps_results
 from tierce_std.dialects import arith, scf
@@ -117,6 +118,22 @@ def test_from_pytest(file):
     assert_keeps_results(PROGRAM, "cse", backend="interp")
     with pytest.raises(AssertionError, match="pass 2, 'swap', changes"):
         assert_keeps_results(PROGRAM, "cse,swap")
+
+
+def test_given_arguments_replace_those_of_a_generated_program(file):
+    text = "func.func @main(%a: i32, %b: i32) -> i32 { %d = arith.subi %a, %b : i32 return %d : i32 }"
+    program = Program(text, [np.int32(4), np.int32(4)], ["i32", "i32"], ["i32"])
+    assert_keeps_results(program, "swap")
+    with pytest.raises(AssertionError, match="was 3, is -3"):
+        assert_keeps_results(program, "swap", arguments=[np.int32(7), np.int32(4)])
+
+
+@pytest.mark.parametrize("seconds", [None, 60], ids=["in this process", "forked"])
+def test_an_outcome_says_whether_the_interpreter_lacks_something(seconds):
+    for name, is_unsupported in ("missing", True), ("abort", False):
+        text = f"func.func private @{name}()\nfunc.func @main() {{ call @{name}() : () -> () return }}"
+        outcome = observe(tierce.compile(text, "interp"), [], [], seconds=seconds)
+        assert outcome.fault and outcome.unsupported == is_unsupported
 
 
 def test_arguments_of_unusual_types():

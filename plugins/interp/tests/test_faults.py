@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import tierce
+from tierce_interp.unsupported import Unsupported
 
 PRELUDE = """
 memref.global constant @table : memref<4xf32> = dense<1.0>
@@ -71,6 +72,20 @@ def test_fault_is_located_and_names_its_values(body, message):
         run(body)
     assert message in caught.value.message
     assert caught.value.location.line == len((PRELUDE + body.strip()).split("\n"))
+
+
+@pytest.mark.parametrize(
+    ("body", "is_unsupported"),
+    [
+        ("call @missing() : () -> ()", True),
+        ('scf.execute_region { llvm.inline_asm "nop", "" : () -> () scf.yield }', True),
+        ('%no = arith.constant false\ncf.assert %no, "cannot be run by the interpreter"', False),
+    ],
+)
+def test_what_the_interpreter_lacks_is_told_from_a_fault(body, is_unsupported):
+    with pytest.raises(tierce.Error) as caught:
+        run(body)
+    assert isinstance(caught.value, Unsupported) == is_unsupported and caught.value.location
 
 
 def test_runaway_recursion():

@@ -1,13 +1,9 @@
 """What a program prints is byte for byte what it prints under mlir-runner, but for addresses."""
 
 import re
-import subprocess
-from pathlib import Path
-
-import pytest
 
 import tierce
-from tierce.testing.upstream import tool
+from tierce.testing.upstream import mlir_opt, mlir_runner
 
 # function, memref type, contents
 PRINTS = [
@@ -50,13 +46,6 @@ def program():
 
 def test_prints_match_upstream(capfdbinary):
     passes = ["--convert-vector-to-scf", "--lower-affine", "--convert-scf-to-cf", "--convert-to-llvm"]
-    command = [tool("mlir-opt"), *passes, "--reconcile-unrealized-casts"]
-    lowered = subprocess.run(command, input=program().encode(), capture_output=True, check=True).stdout
-    folder = Path(tool("mlir-runner")).resolve().parent.parent / "lib"
-    libraries = [next(folder.glob(f"libmlir_{name}_utils.so*"), None) for name in ("runner", "c_runner")]
-    if not all(libraries):
-        pytest.skip("MLIR's runner libraries are not installed")
-    command = [tool("mlir-runner"), "--entry-point-result=void", *[f"--shared-libs={path}" for path in libraries]]
-    expected = subprocess.run(command, input=lowered, capture_output=True, check=True).stdout
+    expected = mlir_runner(mlir_opt(program(), *passes, "--reconcile-unrealized-casts"))
     tierce.compile(program(), "interp")()
     assert re.sub(rb"0x\w+", b"", capfdbinary.readouterr().out) == re.sub(rb"0x\w+", b"", expected)

@@ -19,7 +19,6 @@ from tierce_check.comparison.differences import Difference, difference
 from tierce_check.comparison.findings import Finding
 from tierce_check.comparison.outcomes import Outcome, observe, written_positions
 from tierce_check.comparison.stages import Stage, record
-from tierce_interp.evaluation import UNSUPPORTED
 
 _FORKABLE = ("interp", "cpu")
 """A device's driver does not survive a fork, so other back ends run in this process."""
@@ -33,10 +32,6 @@ class Trial(NamedTuple):
 
 class Inconclusive(Error):
     """The program gives no result to compare with."""
-
-
-def _is_unsupported(outcome: Outcome) -> bool:
-    return any(words in (outcome.fault or "") for words in UNSUPPORTED)
 
 
 class Check:
@@ -131,7 +126,7 @@ class Check:
         if function.name != "llvm.func" and len(function.signature.inputs) == len(arguments):
             entry = self.entry._replace(signature=function.signature)
             outcome = self._observe(interpreter.load(module, entry, options), "interp", arguments)
-            if not _is_unsupported(outcome):
+            if not outcome.unsupported:
                 return outcome
         if not natively:
             return None

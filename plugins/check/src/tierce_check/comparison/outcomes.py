@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from tierce import Error, ir
 from tierce.isolation import isolated
+from tierce_interp.unsupported import Unsupported
 
 
 class Outcome(NamedTuple):
@@ -20,6 +21,8 @@ class Outcome(NamedTuple):
     """How the call ended if it did not return, as the end of a sentence."""
     crashed: bool = False
     """Whether that was anything but a `tierce.Error`."""
+    unsupported: bool = False
+    """Whether the fault is something that the interpreter lacks."""
 
 
 def written_positions(signature: ir.FunctionType) -> list[int]:
@@ -43,7 +46,8 @@ def observe(
         try:
             returned = function(*given.values())
         except Error as error:
-            return Outcome({}, fault=f"fails{f' at {error.location}' * bool(error.location)}: {error.message}")
+            place = f" at {error.location}" if error.location else ""
+            return Outcome({}, fault=f"fails{place}: {error.message}", unsupported=isinstance(error, Unsupported))
         results = returned if isinstance(returned, tuple) else () if returned is None else (returned,)
         values = {f"result {i}": np.array(result) for i, result in enumerate(results)}
         return Outcome(values | {f"argument {i}": given[i] for i in watched if i in given})

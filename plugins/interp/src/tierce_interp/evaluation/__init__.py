@@ -2,7 +2,6 @@
 
 from tierce_interp.evaluation.frame import Frame, Program
 from tierce_interp.evaluation.interfaces import (
-    UNSUPPORTED,
     Evaluate,
     Jump,
     Lifetime,
@@ -15,6 +14,6 @@ from tierce_interp.evaluation.interfaces import (
 from tierce_interp.evaluation.threads import Call, finish, thread
 
 __all__ = [
-    "UNSUPPORTED", "Call", "Evaluate", "Frame", "Jump", "Lifetime", "Program", "Running", "Step", "evaluates", "finish",
-    "is_batched",  "prepares", "thread",
+    "Call", "Evaluate", "Frame", "Jump", "Lifetime", "Program", "Running", "Step", "evaluates", "finish", "is_batched",
+    "prepares", "thread",
 ]  # fmt: skip

@@ -16,6 +16,7 @@ from tierce_interp.evaluation.interfaces import Evaluate, Jump, Running, Step
 from tierce_interp.memory import Allocation
 from tierce_interp.memory.pointers import AddressSpace
 from tierce_interp.memory.storage import Kind
+from tierce_interp.unsupported import Unsupported
 
 
 class Program:
@@ -39,7 +40,7 @@ def _prepare(op: ir.Operation) -> Step:
     if traits.Terminator in op.traits and not op.successors:
         operands = op.operands
         return lambda frame: [frame[value] for value in operands]
-    raise op.error("cannot be run by the interpreter: no plugin evaluates it")
+    raise Unsupported("cannot be run by the interpreter: no plugin evaluates it").at(op)
 
 
 class Frame(dict[Any, Any]):
@@ -125,6 +126,8 @@ class Frame(dict[Any, Any]):
                             self.update(zip(results, outcome))
                         else:
                             self[results[0]] = outcome
+            except Unsupported as error:
+                raise error.at(op) from None
             except Error as error:
                 raise locate(error, op) from None
             except MemoryError as error:

@@ -26,8 +26,6 @@ A branch's step returns a `Jump`. Another terminator needs none: its operands ar
 """
 Batched = Interface[bool]("evaluate")
 """Marks an op without effects whose step also takes arrays for its scalars, and then works on all their elements."""
-UNSUPPORTED = ("cannot be run by the interpreter", "is not a known function", "the interpreter can pass only")
-"""Words of the errors that are about what the interpreter lacks, and not about the program."""
 Lifetime = Interface[Callable[[Any, bool], Sequence[Any]]]("evaluate")
 """For an op of the module, `functions(op, starting)` gives those to run before the first call, or else at the end."""
 _Function = TypeVar("_Function", bound=Callable[..., Any])

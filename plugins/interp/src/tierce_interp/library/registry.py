@@ -12,6 +12,7 @@ from tierce.diagnostics import Error, suggestion
 from tierce_interp.evaluation import Frame
 from tierce_interp.library.shared import find_shared
 from tierce_interp.memory import Allocation, MemRef
+from tierce_interp.unsupported import Unsupported
 
 Function = Callable[..., Any]
 """Takes the frame and the arguments, with a tensor as a memref, and returns the result if there is one."""
@@ -54,7 +55,7 @@ def _find(declaration: FunctionLike, libraries: tuple[str, ...]) -> Function:
         return shared
     plugins.extend("library", "func")
     if name not in _TABLE:
-        raise Error(f"calls @{name}, which has no body and is not a known function{suggestion(name, _TABLE)}")
+        raise Unsupported(f"calls @{name}, which has no body and is not a known function{suggestion(name, _TABLE)}")
     for pattern, function in _TABLE[name]:
         if re.fullmatch(pattern, str(signature)):
             return function

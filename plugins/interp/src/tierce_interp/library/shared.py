@@ -12,12 +12,13 @@ from tierce import ir
 from tierce.diagnostics import Error
 from tierce_interp import values
 from tierce_interp.evaluation import Frame
+from tierce_interp.unsupported import Unsupported
 
 
 def _foreign(function: Any, name: str, signature: ir.FunctionType) -> Callable[..., Any]:
     types = (*signature.inputs, *signature.results)
     if len(signature.results) > 1 or not set(types) <= {ir.i1, ir.i8, ir.i16, ir.i32, ir.i64, ir.index, ir.f32, ir.f64}:
-        raise Error(f"calls @{name} in a shared library, to which the interpreter can pass only C's scalars")
+        raise Unsupported(f"calls @{name} in a shared library, to which the interpreter can pass only C's scalars")
     spelled = [np.ctypeslib.as_ctypes_type(values.storage_dtype(type)) for type in types]
     function.argtypes, function.restype = spelled[: len(signature.inputs)], spelled[-1] if signature.results else None
 

@@ -10,6 +10,7 @@ import numpy as np
 from tierce import ir
 from tierce.diagnostics import Error, Location
 from tierce_interp import values
+from tierce_interp.unsupported import Unsupported
 from tierce_interp.values import Array, Partial, Shape
 
 Kind = Literal["heap", "stack", "global", "argument", "tensor"]
@@ -84,14 +85,14 @@ class Cells:
 
     def as_bytes(self) -> Cells:
         if not is_bytes(self.data.dtype):
-            raise Error(f"reads elements of the dtype {self.data.dtype} as bytes, which the interpreter cannot")
+            raise Unsupported(f"reads elements of the dtype {self.data.dtype} as bytes, which the interpreter cannot")
         return Cells(self.data.reshape(-1).view(np.uint8), self.known.reshape(-1).view(np.uint8))
 
     def as_elements(self, element: ir.Type) -> Cells:
         """Bytes in place as all the whole elements that they hold."""
         dtype, lanes = values.storage_dtype(element), values.vector_shape(element)
         if not is_bytes(dtype):
-            raise Error(f"gives elements of type {element}, which the interpreter does not keep as bytes")
+            raise Unsupported(f"gives elements of type {element}, which the interpreter does not keep as bytes")
         size = math.prod(lanes) * dtype.itemsize
         whole = self.part(slice(len(self.data) // size * size))
         data, known = whole.data.view(dtype), whole.known.view(f"u{dtype.itemsize}")

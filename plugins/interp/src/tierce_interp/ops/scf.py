@@ -13,6 +13,7 @@ from tierce.ir.blame import located
 from tierce_interp.elementwise.integers import integers
 from tierce_interp.evaluation import Frame, Running, evaluates
 from tierce_interp.memory import Cells
+from tierce_interp.unsupported import Unsupported
 from tierce_std.dialects import scf
 
 Contribution = Interface[Callable[[Any, Frame], tuple[ir.Value, Any, Any]]]("evaluate")
@@ -82,7 +83,7 @@ def _forall(op: scf.Forall, frame: Frame) -> Running:
         yield from frame.scope(op.body, [*point, *shared])
         for inner in op.terminator.body.block.ops:
             if (contribute := Contribution.of(inner)) is None:
-                raise inner.error("cannot be run by the interpreter: no plugin says what it contributes")
+                raise Unsupported("cannot be run by the interpreter: no plugin says what it contributes").at(inner)
             with located(inner):
                 target, index, part = contribute(inner, frame)
             outputs[target].put(index, part)
