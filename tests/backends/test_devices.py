@@ -3,106 +3,32 @@
 import os
 import subprocess
 import sys
-from itertools import chain
 
 import numpy as np
 import pytest
 
 import tierce
-from tests.backends import test_ops_agree as ops
+from tests.backends.agreement import assert_agrees
+from tests.backends.drivers import CANCELLING, WAYS, Way
+from tests.backends.kernels import SHARED
 from tierce import ir
 from tierce.ir.arrays import dtype_of
-from tierce_gpu.testing import one_launch, require_device
-
-WAYS = {"opencl-spirv": ("opencl", "SPIR-V"), "opencl-c": ("opencl", "OpenCL C"), "vulkan": ("vulkan", None)}
-CANCELLING = np.array([1 + 2.0**-12, -1 - 2.0**-11], np.float32)
-"""The square of the first plus the second is 0, unless the two are fused."""
-SHARED = "#gpu.address_space<workgroup>"
-
-
-class Way:
-    def __init__(self, backend, wanted):
-        self.backend, self.wanted, self.device = backend, wanted, require_device(backend, wanted)
-
-    def compile(self, text, **options):
-        return tierce.compile(text, self.backend, device=self.wanted, **options)
-
-    def still_works(self):
-        numbers = np.arange(4, dtype=np.int32)
-        self.compile(one_launch("%a: memref<4xi32>", doubling("memref<4xi32>"), threads=4))(numbers)
-        assert numbers.tolist() == [0, 2, 4, 6]
+from tierce_gpu.testing import one_launch
 
 
 @pytest.fixture(params=WAYS)
 def way(request):
-    return Way(*WAYS[request.param])
+    return Way(request.param)
 
 
 def doubling(type):
     return f"%x = memref.load %a[%i] : {type}\n%y = arith.addi %x, %x : i32\nmemref.store %y, %a[%i] : {type}"
 
 
-def assert_agrees(way, text, *arguments):
-    expected = [each.copy() if isinstance(each, np.ndarray) else each for each in arguments]
-    tierce.compile(text, "interp")(*expected)
-    way.compile(text)(*arguments)
-    for got, wanted in zip(arguments, expected):
-        np.testing.assert_array_equal(got, wanted)
-
-
-def is_subnormal(array, type):
-    return isinstance(type, ir.FloatType) and (array != 0) & (abs(array.astype(float)) < 2.0 ** (1 - type.format.bias))
-
-
-def fuses(way):
-    body = """%x = memref.load %a[%k0] : memref<2xf32>
-      %y = memref.load %a[%k1] : memref<2xf32>
-      %sum = math.fma %x, %x, %y : f32
-      memref.store %sum, %a[%k0] : memref<2xf32>"""
-    way.compile(one_launch("%a: memref<2xf32>", body))(numbers := CANCELLING.copy())
-    return numbers[0] != 0
-
-
-def is_offered(way, case):
-    """SPIR-V has no odd widths and few functions of f64, and Vulkan's indices have 32 bits."""
-    types, name = case.operands + case.results, case.text.split("= ")[1].split()[0]
-    if ir.IntegerType(13) in types or (ir.index in types and way.device.limits.index_width == 32):
-        return False
-    return not (types[0] is ir.f64 and case.ulps) or name in ("math.exp", "math.log", "math.tanh", "math.erf")
-
-
-@pytest.mark.parametrize(
-    ("type", "lanes"),
-    [(ir.i1, 4), (ir.i8, 0), (ir.i64, 4), (ir.f16, 4), (ir.bf16, 0), (ir.f32, 0), (ir.f64, 4)],
-    ids=str,
-)
-@np.errstate(all="ignore")
-def test_ops_agree_with_interp(way, type, lanes):
-    # Narrow floats share the functions of f32.
-    cases = [case for case in ops.cases_of(type) if is_offered(way, case) and (type.width > 16 or case.ulps < 4)]
-    if way.backend == "vulkan" and not fuses(way):  # which it need not, and which costs the polynomials accuracy
-        cases = [case._replace(ulps=16 * case.ulps) for case in cases if "math.fma" not in case.text]
-    expected, got = ([ops.arrays_for(case) for case in cases] for _ in range(2))
-    ops.run("interp", cases, expected, None)
-    together = min(way.device.limits.buffers - 1, 128) // 4
-    for start in range(0, len(cases), together):
-        chosen = list(zip(cases, got))[start : start + together]
-        parts = [ops.loop(i, case, len(arrays[0]), lanes) for i, (case, arrays) in enumerate(chosen)]
-        text = one_launch(
-            ", ".join(chain(*(part[0] for part in parts))), "\n".join(part[1] for part in parts).replace("%i", "%j")
-        )
-        way.compile(text)(*chain(*(arrays for _, arrays in chosen)))
-    faults = []
-    for case, reference, computed in zip(cases, expected, got):
-        count, ulps, excused = len(case.operands), case.ulps, False
-        if way.backend == "vulkan":  # which may flush subnormals, and rounds quotients and roots loosely
-            excused = sum(map(is_subnormal, reference, case.operands + case.results)) > 0
-            if "divf" in case.text or "math.sqrt" in case.text:
-                ulps, excused = 3, excused | (abs(reference[count - 1].astype(float)) > 2.0**126)
-        for result, wanted, found in zip(case.results, reference[count:], computed[count:]):
-            for i in np.flatnonzero(ops.differ(found, wanted, result, ulps) & np.logical_not(excused))[:2]:
-                faults.append(f"{case.text} of {[str(a[i]) for a in reference[:count]]} is {found[i]}, not {wanted[i]}")
-    assert not faults, "\n".join(faults)
+def assert_still_works(way):
+    numbers = np.arange(4, dtype=np.int32)
+    way.compile(one_launch("%a: memref<4xi32>", doubling("memref<4xi32>"), threads=4))(numbers)
+    assert numbers.tolist() == [0, 2, 4, 6]
 
 
 def test_narrow_products_wrap(way):
@@ -112,7 +38,7 @@ def test_narrow_products_wrap(way):
       %wide = arith.extui %square : i16 to i32
       memref.store %wide, %b[%i] : memref<2xi32>"""
     text = one_launch(f"%a: {type}, %b: memref<2xi32>", body, threads=2)
-    assert_agrees(way, text, np.array([-1, -12345], np.int16), np.zeros(2, np.int32))
+    assert_agrees(way.compile, text, np.array([-1, -12345], np.int16), np.zeros(2, np.int32))
 
 
 @pytest.mark.parametrize("name", ["divui", "divsi", "remui", "remsi"])
@@ -124,7 +50,7 @@ def test_wide_divisions_keep_their_own_results(way, name):
       %q = arith.{name} %x, %divisors : {lanes}
       %r = arith.addi %q, %one : {lanes}
       vector.store %r, %a[%k0] : {row}, {lanes}"""
-    assert_agrees(way, one_launch(f"%a: {row}", body), np.array([100, 7, -1 << 40, 1 << 50]))
+    assert_agrees(way.compile, one_launch(f"%a: {row}", body), np.array([100, 7, -1 << 40, 1 << 50]))
 
 
 def test_strict_fp_does_not_fuse(way):
@@ -162,7 +88,7 @@ def test_rounding_modes(way, mode, source, result):
     numbers = np.array([*sizes, *np.negative(sizes), np.nan], dtype_of(source))
     text = each_of(source, result, f"%r = arith.truncf %x {mode} : {source} to {result}", len(numbers))
     with np.errstate(over="ignore"):
-        assert_agrees(way, text, numbers, np.zeros(len(numbers), dtype_of(result)))
+        assert_agrees(way.compile, text, numbers, np.zeros(len(numbers), dtype_of(result)))
 
 
 FOUR = "%v = vector.load %a[%k0] : memref<8xbf16>, vector<4xbf16>\n"
@@ -180,7 +106,7 @@ ON_BRAIN_FLOATS = {
 @pytest.mark.parametrize("name", ON_BRAIN_FLOATS)
 def test_floats_that_spirv_lacks_are_not_taken_for_integers(way, name):
     numbers = np.array([0.5, 1, -2.5, 4, 5, -7.5, 9, 3], dtype_of(ir.bf16))
-    assert_agrees(way, each_of(ir.bf16, ir.bf16, ON_BRAIN_FLOATS[name]), numbers, np.zeros_like(numbers))
+    assert_agrees(way.compile, each_of(ir.bf16, ir.bf16, ON_BRAIN_FLOATS[name]), numbers, np.zeros_like(numbers))
 
 
 def test_a_rounding_mode_for_a_float_that_spirv_lacks(way):
@@ -194,7 +120,7 @@ def test_switches(way, numbers):
     lines = f"""%n = arith.index_cast %x : i32 to index
       %r = scf.index_switch %n -> i32 {" ".join(cases)} default {{ scf.yield %x : i32 }}"""
     selectors = np.array([0, 3, -300, 298, 300, -7, 46, 2], np.int32)
-    assert_agrees(way, each_of(ir.i32, ir.i32, lines), selectors, np.zeros_like(selectors))
+    assert_agrees(way.compile, each_of(ir.i32, ir.i32, lines), selectors, np.zeros_like(selectors))
 
 
 ROW = "%v = vector.load %a[%k0] : memref<8xi32>, vector<8xi32>\n"
@@ -249,7 +175,7 @@ ON_INTEGERS = {
 @pytest.mark.parametrize("name", ON_INTEGERS)
 def test_vectors_memory_and_control_flow(way, name):
     numbers = np.array([5, -3, 200, 77, 1 << 20, -900, 13, 128], np.int32)
-    assert_agrees(way, each_of(ir.i32, ir.i32, ON_INTEGERS[name]), numbers, np.zeros_like(numbers))
+    assert_agrees(way.compile, each_of(ir.i32, ir.i32, ON_INTEGERS[name]), numbers, np.zeros_like(numbers))
 
 
 def test_atomics_on_a_workgroups_global(way):
@@ -259,14 +185,14 @@ def test_atomics_on_a_workgroups_global(way):
       %old = memref.atomic_rmw addf %x, %w[%i] : (f32, {row}) -> f32
       %r = memref.load %w[%i] : {row}"""
     text = f'memref.global "private" @row : {row} = uninitialized\n' + each_of(ir.f32, ir.f32, lines)
-    assert_agrees(way, text, np.arange(8, dtype=np.float32), np.zeros(8, np.float32))
+    assert_agrees(way.compile, text, np.arange(8, dtype=np.float32), np.zeros(8, np.float32))
 
 
 def test_indices_in_memory_are_as_wide_as_the_hosts(way):
     body = """%x = memref.load %a[%i] : memref<4xindex>
       %y = arith.subi %i, %x : index
       memref.store %y, %a[%i] : memref<4xindex>"""
-    assert_agrees(way, one_launch("%a: memref<4xindex>", body, threads=4), np.array([5, -7, 0, 1 << 20]))
+    assert_agrees(way.compile, one_launch("%a: memref<4xindex>", body, threads=4), np.array([5, -7, 0, 1 << 20]))
 
 
 def test_a_load_stays_ahead_of_a_barrier(way):
@@ -283,7 +209,7 @@ def test_a_load_stays_ahead_of_a_barrier(way):
       %z = arith.muli %first, %second : i32
       memref.store %z, %a[%i] : memref<6xi32>"""
     text = one_launch("%a: memref<6xi32>", body, threads=6, memory=f"workgroup(%w: {row})")
-    assert_agrees(way, text, np.arange(3, 9, dtype=np.int32))
+    assert_agrees(way.compile, text, np.arange(3, 9, dtype=np.int32))
 
 
 def test_a_long_loop_is_whole_or_an_error(way):
@@ -312,7 +238,7 @@ def test_loop_values_swap(way):
       }
       %d = arith.subi %r#0, %r#1 : i32
       memref.store %d, %a[%i] : memref<8xi32>"""
-    assert_agrees(way, one_launch("%a: memref<8xi32>", body, threads=8), np.arange(10, 18, dtype=np.int32))
+    assert_agrees(way.compile, one_launch("%a: memref<8xi32>", body, threads=8), np.arange(10, 18, dtype=np.int32))
 
 
 @pytest.mark.parametrize(("type", "dtype"), [("f16", np.float16), ("f32", np.float32)])
@@ -322,7 +248,10 @@ def test_vectors_at_any_position(way, type, dtype):
       %at = affine.apply affine_map<(i) -> (i * 9 + 1)>(%i)
       vector.store %v, %b[%at] : {row}, {lanes}"""
     assert_agrees(
-        way, one_launch(f"%a: {row}, %b: {row}", body, threads=6), np.arange(64, dtype=dtype), np.zeros(64, dtype)
+        way.compile,
+        one_launch(f"%a: {row}, %b: {row}", body, threads=6),
+        np.arange(64, dtype=dtype),
+        np.zeros(64, dtype),
     )
 
 
@@ -355,7 +284,7 @@ def test_atomics(way, kind, type, dtype):
     body = f"""%x = memref.load %a[%i] : memref<256x{type}>
       %old = memref.atomic_rmw {kind} %x, %b[%k1] : ({type}, memref<3x{type}>) -> {type}"""
     text = one_launch(f"%a: memref<256x{type}>, %b: memref<3x{type}>", body, threads=64, groups=4)
-    assert_agrees(way, text, (np.arange(256) % 23 - 9).astype(dtype), np.ones(3, dtype))
+    assert_agrees(way.compile, text, (np.arange(256) % 23 - 9).astype(dtype), np.ones(3, dtype))
 
 
 def test_many_scalars(way):
@@ -367,7 +296,7 @@ def test_many_scalars(way):
     arguments = [f"%{t}: memref<15x{t}>" for t in types[:4]] + [f"%s{n}: {t}" for n, t in enumerate(types)]
     scalars = [{"i32": -n, "i64": -n << 40 | n}.get(type, n + 0.25) for n, type in enumerate(types)]
     text = one_launch(", ".join(arguments), "\n".join(stores))
-    assert_agrees(way, text, *(np.zeros(15, dtype) for dtype in ("i4", "f8", "f4", "i8")), *scalars)
+    assert_agrees(way.compile, text, *(np.zeros(15, dtype) for dtype in ("i4", "f8", "f4", "i8")), *scalars)
 
 
 @pytest.mark.parametrize("step", ["%k1", "%turn"], ids=["repeated", "changing"])
@@ -404,7 +333,7 @@ def test_a_type_that_the_device_lacks(way):
     text = one_launch("", body).replace("scf.for", "%a = memref.alloc() : memref<1xi128>\nscf.for")
     with pytest.raises(tierce.Error, match=r":\d+:\d+: error: .*i128"):
         way.compile(text)()
-    way.still_works()
+    assert_still_works(way)
 
 
 def test_recursion_is_refused(way):
@@ -430,13 +359,13 @@ def test_a_workgroup_over_the_limit(way):
     )
     with pytest.raises(tierce.Error, match=r":\d+:\d+: error: .*workgroup.*the device allows"):
         way.compile(text)
-    way.still_works()
+    assert_still_works(way)
 
 
 def test_exhausted_memory(way):
     with pytest.raises(tierce.Error, match=r"cannot allocate \d+ bytes on the device"):
         way.device.allocate(1 << 40)
-    way.still_works()
+    assert_still_works(way)
 
 
 @pytest.mark.parametrize(("backend", "variable"), [("opencl", "OCL_ICD_VENDORS"), ("vulkan", "VK_DRIVER_FILES")])

@@ -1,17 +1,19 @@
 """The GPU schedule against the interpreter, numpy and upstream's verifier, planned for devices large and small."""
 
 import os
+from functools import partial
 
 import numpy as np
 import pytest
 
 import tierce
+from benchmarks.measuring.accuracy import TOLERANCE, relative_error
 from benchmarks.problems import Request, from_request
-from benchmarks.worker import TOLERANCE, relative_error
 from benchmarks.workloads import WORKLOADS
-from tests.backends.test_cpu_schedule import Recorder, graph_for, run
+from tests.backends.agreement import assert_agrees
+from tests.backends.graphs import assert_graph_agrees, graph_for
+from tests.backends.recorder import Recorder
 from tierce import plugins
-from tierce.testing.upstream import mlir_opt
 from tierce_gpu.schedule import tilings
 from tierce_gpu.schedule.model import Model
 from tierce_gpu.testing import require_device
@@ -34,16 +36,9 @@ def plan(monkeypatch):
     return lambda **facts: monkeypatch.setattr(Model, "of", lambda limits: real(limits)._replace(**facts))
 
 
-def check(text, *arguments, **options):
-    """Compare with the interpreter, on results and on memrefs that are written."""
-    outcomes = []
-    for backend in (BACKEND, "interp"):
-        copies = [np.copy(each) if isinstance(each, np.ndarray) else each for each in arguments]
-        results = tierce.compile(text, backend, **options)(*copies)
-        outcomes.append([*(results if isinstance(results, tuple) else [results] * (results is not None)), *copies])
-    for found, wanted in zip(*outcomes, strict=True):
-        tolerance = 0 if options.get("strict_fp") else 1e-4 * np.abs(wanted).max(initial=0)
-        np.testing.assert_allclose(found, wanted, rtol=0, atol=tolerance, strict=True)
+def check(text, *arguments, strict_fp=False):
+    compile = partial(tierce.compile, backend=BACKEND)
+    assert_agrees(compile, text, *arguments, tolerance=0 if strict_fp else 1e-4, strict_fp=strict_fp)
 
 
 def floats(*shape):
@@ -56,9 +51,7 @@ def test_random_programs_agree_with_interp(plan, seed):
     graph, backend = graph_for(seed), BACKENDS[seed % len(BACKENDS)]
     if backend != "spirv-cpu":
         require_device(backend)
-    for found, wanted in zip(run(graph, backend), run(graph, "interp"), strict=True):
-        tolerance = {"f32": 1e-3, "f64": 1e-11, "i32": 0}[graph.element] * np.abs(wanted).max()
-        np.testing.assert_allclose(found, wanted, rtol=0, atol=tolerance, err_msg=graph.text(), strict=True)
+    assert_graph_agrees(graph, backend)
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -66,7 +59,7 @@ def test_upstream_accepts_the_ir_after_every_pass(seed):
     with plugins.registered(recorder := Recorder()):
         tierce.run_pipeline(tierce.parse(graph_for(seed).text()), "gpu-schedule")
     assert "gpu-generate-kernels" in recorder.texts.values()
-    mlir_opt("\n// -----\n".join(recorder.texts), "--split-input-file")
+    recorder.assert_upstream_accepts()
 
 
 def check_workload(request, dynamic=False, backend=BACKEND):

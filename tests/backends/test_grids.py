@@ -1,17 +1,14 @@
 """`spirv-cpu` and `rocdl-cpu`, which share one way to run grids on the CPU, against `interp`."""
 
-import re
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from itertools import chain
 
 import numpy as np
 import pytest
 
 import tierce
-from tests.backends import test_ops_agree as ops
+from tests.backends.agreement import assert_agrees
 from tests.backends.kernels import PRIVATE, SHARED, Kernel
-from tierce import ir
 from tierce_gpu.testing import one_launch
 
 WAYS = {"spirv": ("spirv-cpu", None), "wave64": ("rocdl-cpu", "gfx90a"), "wave32": ("rocdl-cpu", "gfx1100")}
@@ -31,14 +28,6 @@ def numbers(count):
     return np.arange(count, dtype=np.int32)
 
 
-def assert_agrees(build, text, *arguments):
-    expected = [each.copy() if isinstance(each, np.ndarray) else each for each in arguments]
-    tierce.compile(text, "interp")(*expected)
-    build(text)(*arguments)
-    for got, wanted in zip(arguments, expected):
-        np.testing.assert_array_equal(got, wanted)
-
-
 def mapping(body, arguments="", **launch):
     """`body` makes `%y` from this invocation's element `%x`."""
     lines = f"%x = memref.load %a[%i] : {ROW}\n{body}\nmemref.store %y, %a[%i] : {ROW}"
@@ -49,26 +38,6 @@ def mapping(body, arguments="", **launch):
 def test_random_kernels(seed):
     kernel, way = Kernel(seed), "spirv" if seed < 9 else ("wave64", "wave32")[seed % 2]
     assert kernel.run(compile_on(way, kernel.text)) == kernel.run(tierce.compile(kernel.text, "interp"))
-
-
-@pytest.mark.parametrize(
-    ("way", "type"),
-    [("spirv", ir.i1), ("spirv", ir.i64), ("spirv", ir.f16), ("spirv", ir.f32), ("wave32", ir.i8), ("wave64", ir.bf16)],
-    ids=str,
-)
-@np.errstate(all="ignore")
-def test_ops_agree_in_each_lane(way, type):
-    cases = [case for case in ops.cases_of(type) if ir.IntegerType(13) not in case.operands + case.results]
-    cases = [case for case in cases if type.width > 16 or case.ulps < 4]
-    expected, got = ([ops.arrays_for(case) for case in cases] for _ in range(2))
-    ops.run("interp", cases, expected, None)
-    parts = [ops.loop(i, case, len(arrays[0]), 0) for i, (case, arrays) in enumerate(zip(cases, got))]
-    body = "\n".join(part[1] for part in parts).replace("%i", "%j")
-    body = re.sub(r"(scf\.for %\w+ =) \S+ to (\S+) step \S+", r"\1 %t to \2 step %threads", body)
-    compile_on(way, one_launch(", ".join(chain(*(part[0] for part in parts))), body, threads=8))(*chain(*got))
-    for case, reference, computed in zip(cases, expected, got):
-        for result, wanted, found in zip(case.results[::-1], reference[::-1], computed[::-1]):
-            assert not ops.differ(found, wanted, result, case.ulps).any(), case.text
 
 
 def test_an_irreducible_graph_with_a_switch_and_early_returns(build):

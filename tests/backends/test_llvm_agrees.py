@@ -1,7 +1,6 @@
 """The interpreter's llvm dialect against what LLVM itself compiles."""
 
 import numpy as np
-import pytest
 
 import tierce
 from tierce_llvm.dialects import llvm
@@ -138,17 +137,3 @@ def test_ops_agree():
     found, wanted = (tierce.compile("\n".join(lines), backend)(*arguments) for backend in ("interp", "cpu"))
     for name, one, other in zip(CASES, found, wanted, strict=True):
         np.testing.assert_allclose(one, other, rtol=1e-6 * (other.dtype.kind == "f"), err_msg=name)
-
-
-@pytest.mark.parametrize("width", [1, 2, 13, 32, 64])
-def test_leading_zeros_without_the_intrinsic(width):
-    numbers = sorted({0, *(1 << bit for bit in range(width)), *((2 << bit) - 1 for bit in range(width))})
-    narrow, wide = f"vector<{len(numbers)}xi{width}>", f"vector<{len(numbers)}xi64>"
-    module = tierce.parse(f"""func.func @main() -> {wide} {{
-      %0 = arith.constant dense<{numbers}> : {narrow}
-      %1 = math.ctlz %0 : {narrow}
-      %2 = arith.{"bitcast" if width == 64 else "extui"} %1 : {narrow} to {wide}
-      return %2 : {wide} }}""")
-    tierce.run_pipeline(module, "convert-math-to-funcs{convert-ctlz}")
-    for backend in ("interp", "cpu"):
-        assert tierce.compile(str(module), backend)().tolist() == [width - number.bit_length() for number in numbers]

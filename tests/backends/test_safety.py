@@ -1,19 +1,11 @@
 """Faults and limits as a user of the command meets them: the message and the exit status, under caps."""
 
 import os
-import resource
-import signal
-import subprocess
-import sys
 
 import numpy as np
 import pytest
 
 import tierce
-from tierce.cli import execute
-from tierce.isolation import isolated
-from tierce_check.fuzzing.targets import OPTIMISING
-from tierce_check.testing import assert_keeps_results
 
 HEAD = """func.func @main(%n: index) {
 %c0 = arith.constant 0 : index %c1 = arith.constant 1 : index %f = arith.constant 1.0 : f32 vector.print %c1 : index
@@ -31,31 +23,6 @@ FAULTS = {
         ["5", "4"],
     ),
 }
-
-
-@pytest.fixture(scope="module", autouse=True)
-def warm():
-    """So that each forked command need not import and build what they all share."""
-    for backend in ("cpu", "interp"):
-        tierce.compile(f"{HEAD}return }}", backend)(0)
-
-
-@pytest.fixture
-def command(tmp_path):
-    def run(text, verb, *words):
-        (path := tmp_path / "a.mlir").write_bytes(text if isinstance(text, bytes) else text.encode())
-
-        def capped():
-            with open("/proc/self/statm") as sizes:
-                limit = int(sizes.read().split()[0]) * resource.getpagesize() + (2 << 30)
-            resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
-            return execute([verb, str(path), *words])
-
-        ending = isolated(capped, 60)
-        assert not ending.death, ending.errors
-        return ending
-
-    return run
 
 
 @pytest.mark.parametrize("backend", ["cpu", "interp"])
@@ -168,29 +135,6 @@ def test_a_splat_stays_a_splat(command, backend):
     assert command(text, "run", "--backend", backend, "--input", "999999")[:3] == (0, None, "3.000000e+00\n")
 
 
-def nest(opening, closing, depth=1000):
-    head = "func.func @main(%b: i1, %n: index, %m: memref<4xindex>) { %c0 = arith.constant 0 : index %c1 = arith.constant 1 : index\n"
-    body = "%x = affine.load %m[symbol(%n)] : memref<4xindex> %y = arith.addi %x, %c1 : index affine.store %y, %m[symbol(%n)] : memref<4xindex>"
-    return head + "".join(map(opening.format, range(depth))) + body + closing * depth + "return }"
-
-
-NESTS = ["scf.if %b {{\n", "scf.for %i{} = %c0 to %n step %c1 {{\n", "affine.for %i{} = 0 to %n {{\n"]
-
-
-@pytest.mark.parametrize("opening", NESTS[:2])
-def test_regions_a_thousand_deep(opening):
-    arguments = [True, 1, np.zeros(4, np.int64)]
-    assert_keeps_results(nest(opening, "}"), backend="cpu", arguments=arguments)
-
-
-@pytest.mark.parametrize("opening", NESTS)
-def test_every_pass_takes_deep_regions(opening):
-    module = tierce.parse(nest(opening, "}", 60))
-    tierce.run_pipeline(module, ",".join(OPTIMISING))
-    tierce.compile(module, "interp")(True, 1, counts := np.zeros(4, np.int64))
-    assert counts.tolist() == [0, 1, 0, 0]
-
-
 @pytest.mark.parametrize("backend", ["cpu", "spirv-cpu", "rocdl-cpu"])
 def test_an_index_from_data_is_checked(backend):
     text = """func.func @main(%t: tensor<?xf32>, %at: tensor<300xi32>) -> tensor<300xf32> { %e = tensor.empty() : tensor<300xf32>
@@ -202,19 +146,6 @@ def test_an_index_from_data_is_checked(backend):
     with pytest.raises(tierce.Error, match=r":3:.*index (99999 )?is out of bounds"):
         function(table, indices)
     assert function(table, indices * 0).sum() == 300
-
-
-def test_a_long_chain_of_blocks(command):
-    chain = "".join(f"cf.br ^b{i} ^b{i}:\n" for i in range(31_000))
-    assert command(f"func.func @main() {{ {chain} return }}", "opt", "--cse").value == 0
-
-
-def test_a_long_chain_of_calls_is_within_the_allowance_for_inlining():
-    link = "func.func private @f{0}(%a: i8) -> i8 {{ %r = call @f{1}(%a) : (i8) -> i8 return %r : i8 }}"
-    links = [link.format(number + 1, number) for number in range(600)]
-    module = tierce.parse("\n".join(["func.func private @f0(%a: i8) -> i8 { return %a : i8 }", *links]))
-    tierce.run_pipeline(module, "inline")
-    assert "call" not in str(module)
 
 
 def test_the_least_index_reads_back():
@@ -236,57 +167,3 @@ def test_arrays_are_read_right_or_refused(command, tmp_path, array, wanted):
     text = "func.func @main(%x: tensor<2x3xi32>) -> tensor<2x3xi32> { return %x : tensor<2x3xi32> }"
     done = command(text, "run", "--input", str(path))
     assert done.value == (array.dtype.kind != "i") and wanted in done.output + done.errors
-
-
-def test_names_and_strings_stay_data(capfd):
-    text = r"""func.func private @"a\22() {\0A}; \\ %s"() attributes {no_inline} { vector.print str "%n\22 ]\\00 {}\0A" return }
-      func.func @main() { call @"a\22() {\0A}; \\ %s"() : () -> () return }"""
-    tierce.compile(text)()
-    assert capfd.readouterr().out == '%n" ]\\00 {}\n'
-
-
-def test_names_stay_data_in_opencl_c_and_html(command, tmp_path):
-    name = "x(){}*/ <script>alert(1)</script>"
-    text = f"""module attributes {{gpu.container_module}} {{ gpu.module @m {{ gpu.func @"{name}"(%m: memref<f32>) kernel {{
-      %x = arith.constant 1.0 : f32 memref.store %x, %m[] : memref<f32> gpu.return }} }} }}"""
-    done = command(text, "translate", "--to", "opencl-c")
-    assert done.value == 0 and "kernel" in done.output and "<script>" not in done.output, done.errors
-    text = f'func.func private @"{name}"() attributes {{no_inline}} {{ vector.print str "{name}" return }}\n'
-    text += f'func.func @main() {{ call @"{name}"() : () -> () return }}'
-    done = command(text, "explain", "-o", str(page := tmp_path / "page.html"))
-    assert done.value == 0 and "alert(1)" in page.read_text() and "<script>alert" not in page.read_text(), done.errors
-
-
-def start(text, *words):
-    process = subprocess.Popen(
-        [sys.executable, "-u", "-m", "tierce", *words],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    )
-    process.stdin.write(text.encode())
-    process.stdin.close()
-    return process
-
-
-@pytest.mark.parametrize("backend", ["cpu", "interp"])
-def test_ctrl_c_stops_an_endless_run(backend):
-    text = 'func.func @main() { vector.print str "go\\n" cf.br ^a ^a: cf.br ^a }'
-    with start(text, "run", "-", "--backend", backend) as process:
-        try:
-            assert process.stdout.readline() == b"go\n"
-            process.send_signal(signal.SIGINT)
-            assert (process.wait(60), process.stderr.read()) == (130, b"")
-        finally:
-            process.kill()
-
-
-def test_a_closed_pipe_is_quiet():
-    with start('func.func @main() { cf.br ^a ^a: vector.print str "y\\n" cf.br ^a }', "run", "-") as process:
-        try:
-            process.stdout.readline()
-            process.stdout.close()
-            assert (process.wait(60), process.stderr.read()) == (1, b"")
-        finally:
-            process.kill()

@@ -1,14 +1,13 @@
 """Programs print the same whichever of tierce and MLIR lowers them, and whichever runs them."""
 
 import re
-import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from tierce.testing.commands import run_command
-from tierce.testing.upstream import absent, mlir_opt, tool
+from tests.upstream.commands import run_tierce
+from tierce.testing.upstream import mlir_opt, mlir_runner
 from tierce_check.programs.graphs import Graph
 
 PROGRAMS = {path.stem: path for path in sorted(Path(__file__).parent.glob("programs/*.mlir"))}
@@ -45,23 +44,6 @@ def graph_program(seed):
     return f"{graph.text().replace('@main', '@graph')}\nfunc.func private {printer}({unranked})\n{main}"
 
 
-def tierce(*words, text):
-    outcome = run_command(["tierce", *words], text)
-    assert outcome.status == 0, outcome.errors
-    return outcome.output
-
-
-def mlir_runner(text):
-    folder = Path(tool("mlir-runner")).resolve().parents[1] / "lib"
-    libraries = [next(folder.glob(f"libmlir_{name}_utils.so*"), None) for name in ("runner", "c_runner")]
-    if None in libraries:
-        absent(f"MLIR's runner libraries are not in {folder}")
-    command = [tool("mlir-runner"), "--entry-point-result=void", f"--shared-libs={','.join(map(str, libraries))}"]
-    done = subprocess.run(command, input=text, capture_output=True, text=True, check=False)
-    assert done.returncode == 0, done.stderr[:2000]
-    return done.stdout
-
-
 def assert_same(found, wanted):
     """But for addresses, layouts, and rounding in sums whose order is free."""
     found, wanted = (re.sub(r"base@ = \w+|offset = \d+|strides = \[.*?\]", "", text) for text in (found, wanted))
@@ -77,22 +59,22 @@ def assert_same(found, wanted):
 @pytest.fixture(params=[*PROGRAMS, *range(10), 14])
 def program(request):
     text = PROGRAMS[request.param].read_text() if request.param in PROGRAMS else graph_program(request.param)
-    return text, tierce("run", "--entry-point-result=void", "--backend=interp", text=text)
+    return text, run_tierce("run", "--entry-point-result=void", "--backend=interp", text=text)
 
 
 def test_lowered_by_tierce_and_run_by_mlir_runner(program):
     text, wanted = program
-    assert_same(mlir_runner(tierce("opt", *PIPELINE, text=text)), wanted)
+    assert_same(mlir_runner(run_tierce("opt", *PIPELINE, text=text)).decode(), wanted)
 
 
 def test_lowered_by_mlir_opt_and_run_by_tierce(program):
     text, wanted = program
     if re.search(r"linalg\.pack|tensor\.gather", text):  # mlir-opt 22 cannot bufferize these
-        text = tierce("opt", *BUFFERIZE, text=text)
-    assert_same(tierce("run", "--entry-point-result=void", text=mlir_opt(text, *PIPELINE)), wanted)
+        text = run_tierce("opt", *BUFFERIZE, text=text)
+    assert_same(run_tierce("run", "--entry-point-result=void", text=mlir_opt(text, *PIPELINE)), wanted)
 
 
 @pytest.mark.parametrize("name", [name for name in PROGRAMS if name != "linalg"])  # which would take seconds
 def test_the_interpreter_runs_lowered_programs(name):
     text, run = PROGRAMS[name].read_text(), ("run", "--entry-point-result=void", "--backend=interp")
-    assert_same(tierce(*run, text=tierce("opt", *PIPELINE, text=text)), tierce(*run, text=text))
+    assert_same(run_tierce(*run, text=run_tierce("opt", *PIPELINE, text=text)), run_tierce(*run, text=text))

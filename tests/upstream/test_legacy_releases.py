@@ -1,7 +1,6 @@
 """MLIR 13 to 16 reprint and run programs; tierce must read what they print and compute what they compute."""
 
 import math
-import os
 import re
 import subprocess
 from functools import cache
@@ -11,8 +10,8 @@ import numpy as np
 import pytest
 
 import tierce
-from tierce.testing.commands import run_command
-from tierce.testing.upstream import mlir_opt, tool
+from tests.upstream.commands import run_tierce
+from tierce.testing.upstream import absent, mlir_opt, tool
 
 RELEASES = (13, 14, 15, 16)
 
@@ -158,7 +157,7 @@ FORMS = pytest.mark.parametrize("flags", [(), ("--mlir-print-op-generic",)], ids
 def installed(release, name):
     path = Path(f"/usr/lib/llvm-{release}/{name}")
     if not path.exists():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"install mlir-{release}-tools")
+        absent(f"install mlir-{release}-tools")
     return str(path)
 
 
@@ -185,10 +184,8 @@ def run_then(release, text):
 
 
 def run_now(text):
-    outcome = run_command(["tierce", "run", "-", "--backend=interp", "--entry-point-result=void"], text)
-    assert outcome.status == 0, outcome.errors
     mlir_opt(str(tierce.parse(text)))
-    return outcome.output
+    return run_tierce("run", "-", "--backend=interp", "--entry-point-result=void", text=text)
 
 
 @FORMS
