@@ -47,9 +47,9 @@ def _run_on_cpu(selection: Selection, loaders: Loaders, peers: list[str] | None,
         return _measure(bench, loaders, report)
 
 
-def _run_on_device(bench: DeviceBench, loaders: Loaders, rounds: int) -> Report:
+def _run_on_device(bench: DeviceBench, loaders: Loaders, precision: str, rounds: int) -> Report:
     bandwidth = bench.card.copy_bandwidth() if bench.card and rounds else None
-    report = DeviceReport(bench.backend, bench.device.name, bench.peers, bench.whole_calls, bandwidth)
+    report = DeviceReport(bench.backend, bench.device.name, bench.peers, bench.whole_calls, bandwidth, precision)
     return _measure(bench, loaders, report)
 
 
@@ -96,7 +96,10 @@ def main(
         device = None if backend == "cpu" else DeviceBench(backend, named, rounds)
     except (ValueError, Error) as error:
         raise typer.BadParameter(str(error)) from None
-    report = _run_on_device(device, loaders, rounds) if device else _run_on_cpu(selection, loaders, named, rounds)
+    if device:
+        report = _run_on_device(device, loaders, precision, rounds)
+    else:
+        report = _run_on_cpu(selection, loaders, named, rounds)
     print(report.json() if json else report.markdown())
     if report.failures():
         raise typer.Exit(1)

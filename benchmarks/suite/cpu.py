@@ -6,7 +6,7 @@ from benchmarks.implementations import IMPLEMENTATIONS
 from benchmarks.measuring.failures import Failure, describe
 from benchmarks.problems import Problem
 from benchmarks.suite.results import Cell, Row
-from benchmarks.worker import Worker
+from benchmarks.suite.worker import Worker
 from benchmarks.workloads.operators import Array
 
 

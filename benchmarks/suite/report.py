@@ -125,6 +125,7 @@ class DeviceReport(Report):
     whole_calls: bool
     """Whether tierce's times are of whole calls, or of its kernels alone."""
     copy_bandwidth: float | None
+    precision: str = "f32"
 
     def paragraphs(self) -> list[str]:
         names = ["tierce", *self.peers]
@@ -135,7 +136,8 @@ class DeviceReport(Report):
             lines.append(["geometric mean of workloads", "", "", *[""] * len(names), mean, "", ""])
         copies = f" A copy moves {figure(self.copy_bandwidth / 1e9)} GB/s." if self.copy_bandwidth else ""
         timed = "whole calls" if self.whole_calls else "kernels alone for tierce"
-        return [f"{self.backend} on {self.device}.{copies} Times are in us, of {timed}.", table(lines)]
+        bf16 = ", with precision bf16 for tierce" if self.precision == "bf16" else ""
+        return [f"{self.backend} on {self.device}{bf16}.{copies} Times are in us, of {timed}.", table(lines)]
 
     def _ratio(self, row: Row) -> float | None:
         ours, theirs = row.seconds("tierce"), [seconds for name in self.peers if (seconds := row.seconds(name))]

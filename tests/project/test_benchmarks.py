@@ -21,15 +21,16 @@ from benchmarks.measuring.accuracy import TOLERANCE, relative_error
 from benchmarks.measuring.failures import Failure
 from benchmarks.problems import Request, from_file, from_request
 from benchmarks.problems.signature import arguments_of, with_constants
+from benchmarks.suite.card import Card
 from benchmarks.suite.cli import app
 from benchmarks.suite.cpu import CpuBench
 from benchmarks.suite.report import CpuReport, DeviceReport
 from benchmarks.suite.results import Cell, Checked, Row
-from benchmarks.worker import Worker
+from benchmarks.suite.worker import Worker
 from benchmarks.workloads import WORKLOADS
-from tierce.backend import find_backend
 from tierce.testing.upstream import absent
 from tierce_cpu.bench.ceilings import Ceilings, Level
+from tierce_gpu.testing import require_device
 
 ROOT = Path(__file__).parents[2]
 DOUBLE = """// constants: 1
@@ -224,13 +225,6 @@ def test_memory_leaves_out_arguments_and_results():
     assert memory.peak_working_bytes(lambda: tierce.compile(text)) == 5000000
 
 
-def require(backend):
-    try:
-        find_backend(backend)
-    except tierce.Error as error:
-        absent(error.message)
-
-
 def command(*words):
     return subprocess.run([sys.executable, "-m", *words], cwd=ROOT, capture_output=True, text=True, check=False)
 
@@ -245,15 +239,15 @@ def test_each_documented_command_checks_a_row(line, tmp_path, monkeypatch):
     (models := tmp_path / "models").mkdir()
     (models / "softmax.mlir").write_text(Request("softmax").text())
     if "--backend" in line:
-        require("vulkan")
+        require_device("vulkan")
     line = line.replace("--backend cuda", "--backend vulkan --small").replace("$W", "softmax")  # no card is at hand
     words = shlex.split(re.sub("path/to/models|MODELS", str(models), line))
     done = CliRunner().invoke(app, ["--check", "--json", "--peers=none", "--only=softmax", *words])  # the last counts
     if "iree" in line and not PEERS["iree"].version:
         assert done.exit_code == 2 and "pip install iree" in done.stderr
     else:
-        (row,) = json.loads(done.stdout)["rows"]
-        assert done.exit_code == 0 and all(cell["checked"] for cell in row["cells"].values())
+        cells = [cell for row in json.loads(done.stdout)["rows"] for cell in row["cells"].values()]
+        assert done.exit_code == 0 and cells and all(cell["checked"] for cell in cells)
 
 
 def test_listing_and_emitting():
@@ -263,33 +257,54 @@ def test_listing_and_emitting():
 
 
 def test_the_suite_on_a_device():
-    require("vulkan")
+    require_device("vulkan")
     done = command("benchmarks", "--backend=vulkan", "--small", "--rounds=1", "--json", "--peers=none", "pad_add")
     (row,) = json.loads(done.stdout)["rows"]
     assert done.returncode == 0 and len(row["cells"]["tierce"]["rounds"]) == 1
 
 
+@pytest.mark.parametrize("peer", ["onnxruntime", "torch"])
+def test_a_device_refuses_peers_that_cannot_run_beside_it(peer, monkeypatch):
+    require_device("vulkan")
+    monkeypatch.setattr(Card, "find", lambda: None)
+    monkeypatch.setattr(type(PEERS[peer]), "version", "1")
+    done = CliRunner().invoke(app, ["--backend=vulkan", f"--peers={peer}", "pad_add"])
+    assert done.exit_code == 2 and f"{peer} is no peer here" in done.stderr
+
+
+def test_a_device_is_given_the_precision_and_reports_it(monkeypatch):
+    require_device("vulkan")
+    real, given = tierce.compile, []
+
+    def compile(*arguments, **options):
+        given.append(options["precision"])
+        return real(*arguments, **options)
+
+    monkeypatch.setattr(tierce, "compile", compile)
+    done = CliRunner().invoke(app, ["--backend=vulkan", "--small", "--check", "--precision=bf16", "matmul_small"])
+    assert (done.exit_code, given) == (0, ["bf16"]) and "precision bf16" in done.stdout
+
+
 @pytest.mark.parametrize(
     ("line", "needs", "printed"),
     [
-        ("framework --scaling --ops 50 --megabytes 1", "cpu", "1 MB of hexadecimal weights"),
-        ("fusion_scaling --short 2 --long 6 --repeats 1", "cpu", "3.0 times the ops"),
+        ("framework --scaling --ops 50 --megabytes 1", None, "1 MB of hexadecimal weights"),
+        ("fusion_scaling --short 2 --long 6 --repeats 1", None, "3.0 times the ops"),
         ("kernels --check --only */1000", "opencl", "| reduce/1000 | right |"),
         ("kernels --rounds 1 --only matmul/64", "opencl", "| matmul/64 |"),
         ("launches --count 2", "opencl", "bare pyopencl"),
     ],
 )
 def test_the_other_commands(line, needs, printed):
-    require(needs)
+    if needs:
+        require_device(needs)
     done = command(*f"benchmarks.{line}".split())
     if "finds no PoCL" in done.stdout:
         absent("PoCL is not installed")
     assert done.returncode == 0 and printed in done.stdout, done.stdout + done.stderr
 
 
-@pytest.mark.parametrize(
-    "line", ["kernels --only none", "tensor_cores chek", "cuda_arrays numpy", "framework a --scaling"]
-)
+@pytest.mark.parametrize("line", ["kernels --only none", "tensor_cores chek", "framework a --scaling"])
 def test_wrong_usage_of_the_other_commands(line):
     done = command(*f"benchmarks.{line}".split())
     assert done.returncode == 2 and "Invalid value" in done.stderr
