@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import tierce
-from tierce_gpu.transforms.portable import make_portable
+from tierce_gpu.transforms.device_code.portable import make_portable
 from tierce_rocdl.dialects import amdgpu, rocdl
 
 

@@ -2,23 +2,25 @@
 
 from tierce.manifest import Entry, Extension, Lowering, hookimpl
 
-_PASSES = [
+_HOST_CODE = [
     ("gpu-kernel-outlining", "Make each gpu.launch a kernel in a module of its own", "outlining:outline_kernels"),
     ("gpu-launch-sink-index-computations", "Recompute cheap values inside launches", "outlining:sink_computations"),
     ("gpu-map-parallel-loops", "Assign scf.parallel loops to workgroups and threads", "loops:map_parallel_loops"),
     ("convert-parallel-loops-to-gpu", "Turn mapped scf.parallel nests into launches", "loops:convert_parallel_loops"),
     ("convert-affine-for-to-gpu", "Turn outermost affine.for nests into launches", "loops:convert_affine_loops"),
+    ("gpu-to-host", "Do the host's gpu ops and helper functions in host memory", "to_host:to_host"),
+]
+_DEVICE_CODE = [
     ("gpu-lower-collectives", "Reduce and shuffle through workgroup memory", "collectives:lower_collectives"),
     ("gpu-flatten-kernel-arguments", "Make kernels take flat buffers and words", "arguments:flatten_arguments"),
     ("gpu-lower-printf", "Make kernels print and assert through a log buffer", "log:lower_printf"),
-    ("gpu-to-host", "Do the host's gpu ops and helper functions in host memory", "host:to_host"),
 ]
 _SCHEDULE = [
     ("gpu-arrange-weights", "Transpose weights into the order that kernels read", "weights:arrange_weights"),
     ("gpu-split-reductions", "Reduce parts side by side where results are few", "splitting:split_reductions"),
     ("gpu-generate-kernels", "Replace generics with launches of fused kernels", "generation:generate_kernels"),
 ]
-_MATRICES = [
+_MATRIX_UNITS = [
     ("gpu-choose-matrices", "Name the size of the matrices that the device multiplies", "subgroups:choose_matrices"),
     ("gpu-generate-matrix-kernels", "gpu-generate-kernels, with mma ops for f16", "subgroups:generate_kernels"),
 ]
@@ -31,7 +33,12 @@ def tierce_dialects() -> list[Entry]:
 
 @hookimpl
 def tierce_passes() -> list[Entry]:
-    tables = {"transforms": _PASSES, "schedule": _SCHEDULE, "matrices": _MATRICES}
+    tables = {
+        "transforms.host_code": _HOST_CODE,
+        "transforms.device_code": _DEVICE_CODE,
+        "schedule": _SCHEDULE,
+        "schedule.matrix_units": _MATRIX_UNITS,
+    }
     return [Entry(name, summary, f"tierce_gpu.{key}.{path}") for key in tables for name, summary, path in tables[key]]
 
 
@@ -52,7 +59,7 @@ def tierce_extensions() -> list[Extension]:
         *(Extension("evaluate", "gpu", f"tierce_gpu.evaluation.{name}") for name in ("host", "grid", "collectives")),
         Extension("library", "func", "tierce_gpu.evaluation.runner"),
         Extension("bounds", "gpu", "tierce_gpu.dialects.gpu.bounds"),
-        Extension("cpu-prepare", "gpu", "tierce_gpu.transforms.cpu_prepare"),
+        Extension("cpu-prepare", "gpu", "tierce_gpu.transforms.host_code.cpu_prepare"),
     ]
 
 

@@ -15,13 +15,13 @@ from tierce.dialect import EnumAttr
 from tierce.ir.symbols import cached_symbols, fresh_name, rename_references, symbol_name, symbols_of
 from tierce.rewrite import Builder, Rewriter
 from tierce_gpu.dialects import gpu
-from tierce_gpu.transforms.collectives import lower_collectives
-from tierce_gpu.transforms.kernels import constant_sizes, kernels_in, refuse_launched
-from tierce_gpu.transforms.log import add_log, drop_reported_values
+from tierce_gpu.transforms.device_code.collectives import lower_collectives
+from tierce_gpu.transforms.device_code.kernels import constant_sizes, kernels_in, refuse_launched
+from tierce_gpu.transforms.device_code.log import add_log, drop_reported_values
 from tierce_llvm.dialects import llvm
 from tierce_llvm.transforms import passes
 from tierce_llvm.transforms.lowering import Options
-from tierce_llvm.transforms.types import ADDRESS_SPACES, convert_type, pointer_type
+from tierce_llvm.transforms.lowering.types import ADDRESS_SPACES, convert_type, pointer_type
 from tierce_std.dialects import func, memref
 
 GLOBAL, WORKGROUP, PRIVATE = 1, 3, 5

@@ -8,8 +8,8 @@ from tierce import Error, ir, run_pipeline
 from tierce.ir.symbols import fresh_name
 from tierce_gpu.device import Kernel, Limits
 from tierce_gpu.dialects import gpu
-from tierce_gpu.transforms.kernels import kernels_in
-from tierce_gpu.transforms.prepare import isolate, prepare_kernel
+from tierce_gpu.transforms.device_code.kernels import kernels_in
+from tierce_gpu.transforms.device_code.prepare import isolate, prepare_kernel
 from tierce_gpu_spirv.binary.writer import write
 from tierce_gpu_spirv.dialects import spirv
 from tierce_gpu_spirv.lowering import lower

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from tierce_gpu.device import Limits
-from tierce_gpu.matrices.subgroups import SIZES
+from tierce_gpu.schedule.matrix_units.subgroups import SIZES
 from tierce_gpu_spirv.dialects import spirv
 from tierce_gpu_spirv.environments import FLOAT_CONTROLS, resource_limits
 from tierce_vulkan.adapters import Adapter

@@ -8,7 +8,7 @@ from tierce import ir
 from tierce.backend import Options
 from tierce.ir.symbols import fresh_name
 from tierce_gpu.device import Kernel
-from tierce_gpu.transforms import kernels
+from tierce_gpu.transforms.device_code import kernels
 from tierce_gpu_spirv.binary.writer import write
 from tierce_gpu_spirv.dialects import spirv
 from tierce_gpu_spirv.environments import FLOAT_CONTROLS

@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from tierce import ir
 from tierce.ir import Value
 from tierce_cuda.dialects import nvvm
-from tierce_gpu.matrices.products import NarrowProduct
 from tierce_gpu.schedule.code.elements import Point, clamped, point_of
 from tierce_gpu.schedule.code.indices import Index
 from tierce_gpu.schedule.code.writer import Guard
+from tierce_gpu.schedule.matrix_units.products import NarrowProduct
 from tierce_llvm.dialects import llvm
 from tierce_std.dialects import arith, memref
 

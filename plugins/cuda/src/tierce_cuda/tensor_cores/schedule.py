@@ -11,9 +11,9 @@ from tierce_cuda.chips import DEFAULT_CHIP, Chip, find_chip
 from tierce_cuda.tensor_cores import warps
 from tierce_cuda.tensor_cores.products import Product
 from tierce_cuda.tensor_cores.warpgroups import kernel as warpgroups
-from tierce_gpu.matrices.products import narrow_element
 from tierce_gpu.schedule.code.elements import Elements
 from tierce_gpu.schedule.generation import generate
+from tierce_gpu.schedule.matrix_units.products import narrow_element
 from tierce_gpu.schedule.model import Model
 from tierce_gpu.schedule.pipeline import for_device
 

@@ -7,8 +7,8 @@ from tierce.ir import Value
 from tierce_cuda.chips import WARP
 from tierce_cuda.dialects import nvvm
 from tierce_cuda.tensor_cores.products import Product
-from tierce_gpu.matrices.staging import DEPTH, Operand, spread
 from tierce_gpu.schedule.code.indices import Index
+from tierce_gpu.schedule.matrix_units.staging import DEPTH, Operand, spread
 from tierce_llvm.dialects import llvm
 
 _SHAPE = nvvm.Shape.of(m=16, n=8, k=16)

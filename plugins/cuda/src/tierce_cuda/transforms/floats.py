@@ -8,7 +8,7 @@ from tierce import ir
 from tierce.rewrite import Builder
 from tierce_cuda.dialects import nvvm
 from tierce_gpu.device import FUSED
-from tierce_gpu.transforms.arguments import positions
+from tierce_gpu.transforms.device_code.arguments import positions
 from tierce_llvm.dialects import llvm
 from tierce_std.dialects import arith, func, math, scf
 from tierce_std.transforms.arith.formulas import Emitter, Term

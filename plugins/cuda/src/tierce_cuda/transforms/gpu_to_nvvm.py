@@ -12,7 +12,7 @@ from tierce_cuda.dialects import nvvm
 from tierce_gpu.dialects import gpu
 from tierce_gpu.lanes import known_size
 from tierce_gpu.llvm_targets.subgroups import SourceLane, Subgroup, lower_subgroup_ops
-from tierce_gpu.transforms.uniformity import Uniformity
+from tierce_gpu.transforms.device_code.uniformity import Uniformity
 from tierce_llvm.dialects import llvm
 from tierce_std.dialects import arith
 from tierce_vector.dialects import vector

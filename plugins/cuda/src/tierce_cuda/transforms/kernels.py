@@ -17,7 +17,7 @@ from tierce_cuda.transforms.tensor_maps import MAP_ALIGNMENT, MAP_BYTES, hoist_t
 from tierce_gpu import to_llvm
 from tierce_gpu.device import Kernel
 from tierce_gpu.llvm_targets.lowering import lower_with_runtime_abi
-from tierce_gpu.transforms.accesses import access_of
+from tierce_gpu.transforms.device_code.accesses import access_of
 from tierce_llvm.dialects import llvm
 
 _TILE_ALIGNMENT = 1024

@@ -11,7 +11,7 @@ from tierce_cuda.transforms.indices import narrow_indices
 from tierce_gpu import to_llvm
 from tierce_gpu.device import RESIDENT
 from tierce_gpu.llvm_targets.lowering import convert_the_rest, expand_math
-from tierce_gpu.transforms.portable import make_portable
+from tierce_gpu.transforms.device_code.portable import make_portable
 from tierce_llvm.dialects import llvm
 
 

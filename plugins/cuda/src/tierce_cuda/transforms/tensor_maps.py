@@ -14,8 +14,8 @@ from tierce.dialect import I64Array
 from tierce.rewrite import constant_int
 from tierce_cuda.dialects import nvvm
 from tierce_gpu.dialects import gpu
-from tierce_gpu.transforms import kernels
-from tierce_gpu.transforms.accesses import WRITES_THROUGH
+from tierce_gpu.transforms.device_code import kernels
+from tierce_gpu.transforms.device_code.accesses import WRITES_THROUGH
 from tierce_std.dialects import arith, memref
 from tierce_std.dialects.mixed import Size
 

@@ -25,12 +25,18 @@ from tierce_gpu.dialects import gpu
 from tierce_gpu.grid.backend import GridBackend
 from tierce_gpu.grid.reports import lower_reports
 from tierce_gpu.grid.vectorize.tasks import define_launch
-from tierce_gpu.transforms.arguments import passed_fields, widen, word_type
-from tierce_gpu.transforms.kernels import needed_symbols
-from tierce_gpu.transforms.launching import Externals, constant_workgroup, descriptor_of, scalars_of, workgroup_of
-from tierce_gpu.transforms.limits import check_workgroup
-from tierce_gpu.transforms.prepare import isolate, prepare_kernel
-from tierce_gpu.transforms.separation import lower_host, schedule_host, take_kernels
+from tierce_gpu.transforms.device_code.arguments import passed_fields, widen, word_type
+from tierce_gpu.transforms.device_code.kernels import needed_symbols
+from tierce_gpu.transforms.device_code.prepare import isolate, prepare_kernel
+from tierce_gpu.transforms.host_code.launching import (
+    Externals,
+    constant_workgroup,
+    descriptor_of,
+    scalars_of,
+    workgroup_of,
+)
+from tierce_gpu.transforms.host_code.limits import check_workgroup
+from tierce_gpu.transforms.host_code.separation import lower_host, schedule_host, take_kernels
 from tierce_llvm.dialects import llvm
 from tierce_std.dialects import arith, func
 from tierce_std.transforms.checks.reporting import require

@@ -8,8 +8,8 @@ from typing import Any
 from tierce import ir
 from tierce.ir.symbols import symbol_name
 from tierce.rewrite import Builder
-from tierce_gpu.grid.code import Code
 from tierce_llvm.dialects import llvm
+from tierce_llvm.transforms.expressions import Code
 
 PREFIX = "tierce_grid."
 FAILURE = "tierce_failure_"

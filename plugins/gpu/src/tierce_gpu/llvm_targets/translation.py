@@ -11,8 +11,8 @@ from tierce.ir.symbols import is_public, symbols_of
 from tierce_gpu.device import Kernel, Limits
 from tierce_gpu.dialects import gpu
 from tierce_gpu.to_llvm import link, lower_scopes, state_grid_sizes
-from tierce_gpu.transforms.kernels import kernels_in
-from tierce_gpu.transforms.prepare import prepare_kernel
+from tierce_gpu.transforms.device_code.kernels import kernels_in
+from tierce_gpu.transforms.device_code.prepare import prepare_kernel
 from tierce_std.dialects import func
 
 

@@ -14,11 +14,11 @@ from tierce_gpu.device import Dispatch, Triple
 from tierce_gpu.dialects import gpu
 from tierce_gpu.library.printf import format_line
 from tierce_gpu.runtime.memory import Memory
-from tierce_gpu.transforms import log
-from tierce_gpu.transforms.accesses import access_of
-from tierce_gpu.transforms.arguments import element_bytes, passed_fields, positions
-from tierce_gpu.transforms.limits import check_sizes, check_workgroup
-from tierce_gpu.transforms.prepare import prepare_kernel
+from tierce_gpu.transforms.device_code import log
+from tierce_gpu.transforms.device_code.accesses import access_of
+from tierce_gpu.transforms.device_code.arguments import element_bytes, passed_fields, positions
+from tierce_gpu.transforms.device_code.prepare import prepare_kernel
+from tierce_gpu.transforms.host_code.limits import check_sizes, check_workgroup
 from tierce_interp.library import write
 
 _LOG_BYTES = 4 * (log.CAPACITY + 4)

@@ -12,8 +12,8 @@ from tierce_gpu.dialects import gpu
 from tierce_gpu.runtime.instrument import instrument
 from tierce_gpu.runtime.launches import LoadedKernel
 from tierce_gpu.runtime.session import Queue, Session
-from tierce_gpu.transforms.launching import constant_workgroup
-from tierce_gpu.transforms.separation import lower_host, schedule_host, take_kernels
+from tierce_gpu.transforms.host_code.launching import constant_workgroup
+from tierce_gpu.transforms.host_code.separation import lower_host, schedule_host, take_kernels
 
 
 def load(module: Module, entry: EntryPoint, options: Options, queue: Queue) -> Session:

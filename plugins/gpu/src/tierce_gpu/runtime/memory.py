@@ -11,8 +11,8 @@ from typing import Any
 
 from tierce import Error
 from tierce_gpu.device import Device, Dispatch
-from tierce_gpu.transforms.accesses import Access
-from tierce_gpu.transforms.log import Message
+from tierce_gpu.transforms.device_code.accesses import Access
+from tierce_gpu.transforms.device_code.log import Message
 
 _GRAIN = 16
 _POOL_BYTES = 1 << 30

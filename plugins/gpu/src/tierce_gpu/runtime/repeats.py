@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from tierce import ir
 from tierce.rewrite import Builder
 from tierce_gpu.device import NativeLaunch
-from tierce_gpu.grid.code import Code
-from tierce_gpu.transforms.kernels import when
+from tierce_gpu.transforms.device_code.kernels import when
 from tierce_llvm.dialects import llvm
+from tierce_llvm.transforms.expressions import Code
 
 STREAK = 8
 """How often in a row a launch goes through Python first."""

@@ -12,9 +12,9 @@ from functools import partial
 from tierce import ir
 from tierce.diagnostics import Error
 from tierce_gpu.grid import primitives
-from tierce_gpu.grid.code import Code
 from tierce_gpu.grid.primitives import Primitives
 from tierce_llvm.dialects import llvm
+from tierce_llvm.transforms.expressions import Code
 from tierce_rocdl.chips import Chip
 from tierce_rocdl.dialects import rocdl
 

@@ -9,9 +9,9 @@ from tierce import ir
 from tierce.diagnostics import Error
 from tierce.rewrite import Builder
 from tierce_gpu.grid import primitives
-from tierce_gpu.grid.code import known
 from tierce_gpu.grid.primitives import SHUFFLE, Primitives
 from tierce_llvm.dialects import llvm
+from tierce_llvm.transforms.expressions import known
 from tierce_rocdl.chips import Chip
 from tierce_rocdl.dialects import rocdl
 from tierce_rocdl.emulation import descriptors

@@ -11,7 +11,7 @@ from tierce.rewrite import Builder, Rewriter
 from tierce_gpu.lanes import reinterpret
 from tierce_gpu.to_llvm import SPACE_NUMBERS, as_memref
 from tierce_llvm.dialects import llvm
-from tierce_llvm.transforms.types import convert_type
+from tierce_llvm.transforms.lowering.types import convert_type
 from tierce_rocdl.chips import Chip
 from tierce_rocdl.dialects import amdgpu, rocdl
 from tierce_rocdl.transforms import buffers

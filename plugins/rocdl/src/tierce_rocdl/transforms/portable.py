@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from tierce import ir
 from tierce.rewrite import Builder
-from tierce_gpu.transforms.kernels import when
-from tierce_gpu.transforms.portable import Portable
+from tierce_gpu.transforms.device_code.kernels import when
+from tierce_gpu.transforms.device_code.portable import Portable
 from tierce_rocdl.dialects import amdgpu
 from tierce_rocdl.transforms.views import View
 from tierce_std.dialects import arith, memref, scf

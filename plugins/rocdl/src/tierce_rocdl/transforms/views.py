@@ -8,7 +8,7 @@ from tierce import ir
 from tierce.diagnostics import Error
 from tierce.rewrite import Builder
 from tierce_llvm.dialects import llvm
-from tierce_llvm.transforms.types import convert_type
+from tierce_llvm.transforms.lowering.types import convert_type
 from tierce_rocdl.dialects import amdgpu, rocdl
 from tierce_rocdl.transforms.buffers import word
 from tierce_std.dialects import arith, memref, mixed

@@ -22,8 +22,8 @@ from tierce_cuda.runtime.card.device import Block, Card
 from tierce_gpu.device import Dispatch
 from tierce_gpu.runtime.launches import byte_range
 from tierce_gpu.runtime.memory import Memory, Mirror
-from tierce_gpu.transforms.accesses import Access
-from tierce_gpu.transforms.log import Message
+from tierce_gpu.transforms.device_code.accesses import Access
+from tierce_gpu.transforms.device_code.log import Message
 
 _NO_RESERVE = getattr(mmap, "MAP_NORESERVE", 0x4000)
 

@@ -18,7 +18,7 @@ from tierce_cuda.runtime.card.device import Block
 from tierce_cuda.runtime.plans.lending import LendingMemory
 from tierce_gpu.device import Dispatch
 from tierce_gpu.dialects import gpu
-from tierce_gpu.transforms.log import Message
+from tierce_gpu.transforms.device_code.log import Message
 from tierce_std.dialects import cf, func, memref
 from tierce_std.transforms.checks import REPORT_VALUE
 

@@ -8,10 +8,10 @@ from typing import Any
 
 from tierce import ir
 from tierce.diagnostics import Location
-from tierce_gpu.grid.code import FOLDS, NEUTRAL
 from tierce_gpu.grid.nodes import PHI, Branch, Item, Node
 from tierce_llvm.dialects import llvm
 from tierce_llvm.dialects.llvm.arithmetic import IntegerPredicate
+from tierce_llvm.transforms.expressions import FOLDS, NEUTRAL
 
 Leaves = list[Node]
 

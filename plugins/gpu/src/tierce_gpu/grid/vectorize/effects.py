@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 from tierce import ir
 from tierce_gpu.grid import primitives
-from tierce_gpu.grid.code import Values
 from tierce_gpu.grid.nodes import PRIVATE_MEMORY, SHARED_MEMORY, Level, Node, vector_of
 from tierce_gpu.grid.primitives import COMBINERS
 from tierce_gpu.grid.vectorize.hints import Line
 from tierce_llvm.dialects import llvm
+from tierce_llvm.transforms.expressions import Values
 
 if TYPE_CHECKING:
     from tierce_gpu.grid.vectorize.gangs import Gang

@@ -7,8 +7,8 @@ from typing import Any
 
 from tierce import ir
 from tierce.rewrite import Builder
-from tierce_gpu.grid.code import Code, Number, Values, known
 from tierce_llvm.dialects import llvm
+from tierce_llvm.transforms.expressions import Code, Number, Values, known
 
 _LIKELY = (2000, 1)
 

@@ -13,12 +13,12 @@ from typing import Any, Protocol
 
 from tierce import ir
 from tierce_gpu.grid.analysis.levels import RECOMPUTED_DEPTH
-from tierce_gpu.grid.code import Values, known
 from tierce_gpu.grid.nodes import ARITHMETIC, Branch, Item, Level, Loop, Node, vector_of, walk
 from tierce_gpu.grid.vectorize import effects
 from tierce_gpu.grid.vectorize.flow import Flow
 from tierce_gpu.grid.vectorize.hints import Hint, Hints, Line
 from tierce_llvm.dialects import llvm
+from tierce_llvm.transforms.expressions import Values, known
 
 _COPIED_ITEMS = 600
 """How many items of a segment may get a second copy, without masks, for gangs that take an arm whole."""

@@ -9,9 +9,9 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from tierce import ir
-from tierce_gpu.grid.code import Code, known
 from tierce_gpu.grid.nodes import Node, predicate_of
 from tierce_llvm.dialects import llvm
+from tierce_llvm.transforms.expressions import Code, known
 
 
 class Line(NamedTuple):

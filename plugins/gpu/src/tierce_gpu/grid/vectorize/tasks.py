@@ -13,7 +13,6 @@ from tierce_gpu.grid.analysis.interleaving import interleave_private_memory
 from tierce_gpu.grid.analysis.layout import Layout, choose_layout
 from tierce_gpu.grid.analysis.levels import find_levels
 from tierce_gpu.grid.analysis.pruning import prune
-from tierce_gpu.grid.code import Code, Values
 from tierce_gpu.grid.nodes import Item, Loop, Node, walk
 from tierce_gpu.grid.primitives import Primitives
 from tierce_gpu.grid.scalarize.calls import to_items
@@ -21,6 +20,7 @@ from tierce_gpu.grid.scalarize.leaves import leaf_types
 from tierce_gpu.grid.vectorize.flow import Flow
 from tierce_gpu.grid.vectorize.workgroups import Place, Workgroup
 from tierce_llvm.dialects import llvm
+from tierce_llvm.transforms.expressions import Code, Values
 
 _STACK_BYTES = 192 << 10
 _ALIGNMENT = 64

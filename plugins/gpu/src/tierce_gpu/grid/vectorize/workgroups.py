@@ -15,7 +15,6 @@ from tierce import ir
 from tierce_gpu.grid import primitives
 from tierce_gpu.grid.analysis.layout import Layout
 from tierce_gpu.grid.analysis.levels import has_barrier, is_divergent, is_recomputed, is_shared
-from tierce_gpu.grid.code import Values
 from tierce_gpu.grid.nodes import (
     ARGUMENT,
     PRIVATE_MEMORY,
@@ -32,6 +31,7 @@ from tierce_gpu.grid.vectorize.flow import Flow
 from tierce_gpu.grid.vectorize.gangs import Gang
 from tierce_gpu.grid.vectorize.hints import Line
 from tierce_llvm.dialects import llvm
+from tierce_llvm.transforms.expressions import Values
 
 Step = Callable[[Gang], None]
 Allocate = Callable[[int, bool], ir.Value]

@@ -8,7 +8,6 @@ from tierce import ir
 from tierce.diagnostics import Error
 from tierce.ir.symbols import fresh_name
 from tierce.rewrite import Builder
-from tierce_gpu.grid.code import Code, known
 from tierce_gpu.to_llvm import WORKGROUP
 from tierce_gpu_spirv.dialects import spirv
 from tierce_gpu_spirv.dialects.spirv.types import length, part
@@ -16,6 +15,7 @@ from tierce_gpu_spirv.transforms.to_llvm.built_ins import read_built_in
 from tierce_gpu_spirv.transforms.to_llvm.converter import Converter, rule
 from tierce_gpu_spirv.transforms.to_llvm.types import convert_type, extent_of, offset_of, stride_of
 from tierce_llvm.dialects import llvm
+from tierce_llvm.transforms.expressions import Code, known
 
 
 def _scalars(value: Any) -> list[Any]:

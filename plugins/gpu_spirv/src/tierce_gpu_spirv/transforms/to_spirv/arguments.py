@@ -8,7 +8,7 @@ from tierce import ir
 from tierce.diagnostics import Error
 from tierce.dialect import FunctionLike
 from tierce_gpu.dialects import gpu
-from tierce_gpu.transforms.arguments import positions
+from tierce_gpu.transforms.device_code.arguments import positions
 from tierce_gpu_spirv.dialects import spirv
 from tierce_gpu_spirv.dialects.spirv.types import size_of
 from tierce_gpu_spirv.transforms.to_spirv import buffers

@@ -10,7 +10,7 @@ import tierce
 from tierce import builtin, ir
 from tierce.rewrite import Builder
 from tierce_gpu.dialects import gpu
-from tierce_gpu.transforms.arguments import positions
+from tierce_gpu.transforms.device_code.arguments import positions
 from tierce_gpu_spirv.dialects import spirv
 from tierce_gpu_spirv.transforms.to_spirv.emitter import is_held_as_bits
 from tierce_std.dialects import arith, math, memref

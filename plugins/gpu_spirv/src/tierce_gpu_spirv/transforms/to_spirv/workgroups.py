@@ -5,7 +5,7 @@ from __future__ import annotations
 from tierce import ir
 from tierce.dialect import FunctionLike
 from tierce_gpu.dialects import gpu
-from tierce_gpu.transforms.prepare import stated_workgroup_size
+from tierce_gpu.transforms.device_code.prepare import stated_workgroup_size
 from tierce_gpu_spirv.dialects import spirv
 from tierce_std.dialects import indexing
 

@@ -10,7 +10,7 @@ from tierce_llvm.dialects import llvm
 from tierce_llvm.transforms.lowering.converter import LLVMConverter
 from tierce_llvm.transforms.lowering.numbers import resize
 from tierce_llvm.transforms.lowering.parts import part_types
-from tierce_llvm.transforms.types import convert_type, row_type, stored_type
+from tierce_llvm.transforms.lowering.types import convert_type, row_type, stored_type
 from tierce_std.dialects.mixed import Size
 
 _LARGEST_STEP = 1 << 31

@@ -8,7 +8,7 @@ from tierce import ir
 from tierce.dialect import IsolatedFromAbove
 from tierce.rewrite import Converter
 from tierce_llvm.dialects import llvm
-from tierce_llvm.transforms.types import convert_type
+from tierce_llvm.transforms.lowering.types import convert_type
 from tierce_std.dialects.mixed import Size
 
 

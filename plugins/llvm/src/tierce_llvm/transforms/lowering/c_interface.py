@@ -12,7 +12,7 @@ from tierce_llvm.dialects import llvm
 from tierce_llvm.transforms.lowering import library
 from tierce_llvm.transforms.lowering.calling_convention import MEMREFS, passed, received
 from tierce_llvm.transforms.lowering.converter import LLVMConverter
-from tierce_llvm.transforms.types import convert_type
+from tierce_llvm.transforms.lowering.types import convert_type
 
 C_INTERFACE = "llvm.emit_c_interface"
 _PREFIX = "_mlir_ciface_"

@@ -14,7 +14,7 @@ from tierce_llvm.dialects import llvm
 from tierce_llvm.transforms.lowering import unranked
 from tierce_llvm.transforms.lowering.converter import LLVMConverter
 from tierce_llvm.transforms.lowering.parts import Descriptor, Parts, field_count
-from tierce_llvm.transforms.types import UNRANKED, convert_type, layout_of, pointer_type
+from tierce_llvm.transforms.lowering.types import UNRANKED, convert_type, layout_of, pointer_type
 
 MEMREFS = ir.MemRefType, ir.UnrankedMemRefType
 

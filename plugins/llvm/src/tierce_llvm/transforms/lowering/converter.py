@@ -21,7 +21,7 @@ from tierce_llvm.transforms.lowering.parts import (
     part_types,
     stated_fields,
 )
-from tierce_llvm.transforms.types import convert_type, has_rows, is_convertible
+from tierce_llvm.transforms.lowering.types import convert_type, has_rows, is_convertible
 from tierce_std.dialects.mixed import Size
 
 _Op = TypeVar("_Op", bound=ir.Operation)

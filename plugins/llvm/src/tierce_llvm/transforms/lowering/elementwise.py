@@ -10,7 +10,7 @@ from tierce import ir
 from tierce.dialect import EnumAttr
 from tierce_llvm.dialects import llvm
 from tierce_llvm.transforms.lowering.converter import LLVMConverter, ToLLVM
-from tierce_llvm.transforms.types import convert_type, has_rows, row_type
+from tierce_llvm.transforms.lowering.types import convert_type, has_rows, row_type
 
 Rule = Callable[[Any, LLVMConverter, Sequence[ir.Value], Any], ir.Value | tuple[ir.Value, ...]]
 """`rule(op, converter, operands, type)` gives the results for scalars or 1-D vectors; `type` is that of the first."""

@@ -13,7 +13,7 @@ from tierce.dialect import SymbolTable
 from tierce.ir.symbols import symbol_name, symbols_of
 from tierce_llvm.dialects import llvm
 from tierce_llvm.transforms.lowering.converter import LLVMConverter
-from tierce_llvm.transforms.types import convert_type
+from tierce_llvm.transforms.lowering.types import convert_type
 from tierce_std.dialects import func
 
 

@@ -10,7 +10,7 @@ from itertools import product
 from typing import NamedTuple
 
 from tierce import ir
-from tierce_llvm.transforms.types import convert_type, has_rows, layout_of, pointer_type, row_type
+from tierce_llvm.transforms.lowering.types import convert_type, has_rows, layout_of, pointer_type, row_type
 from tierce_std.dialects.mixed import Size
 
 FIXED_FIELDS = 3

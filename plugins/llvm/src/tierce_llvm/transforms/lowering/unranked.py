@@ -9,7 +9,7 @@ from tierce_llvm.dialects import llvm
 from tierce_llvm.transforms.lowering.allocation import allocate, copy_bytes
 from tierce_llvm.transforms.lowering.converter import LLVMConverter
 from tierce_llvm.transforms.lowering.parts import FIXED_FIELDS
-from tierce_llvm.transforms.types import UNRANKED, pointer_type
+from tierce_llvm.transforms.lowering.types import UNRANKED, pointer_type
 from tierce_std.dialects.mixed import Size
 
 

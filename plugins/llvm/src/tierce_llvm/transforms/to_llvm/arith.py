@@ -10,7 +10,7 @@ from tierce_llvm.transforms.lowering import LLVMConverter, ToLLVM
 from tierce_llvm.transforms.lowering.elementwise import apply_rule, direct, elementwise, emulated_float, flags_of
 from tierce_llvm.transforms.lowering.numbers import integers_like, reinterpret, resize
 from tierce_llvm.transforms.lowering.parts import part_types
-from tierce_llvm.transforms.types import convert_type, has_rows, row_type
+from tierce_llvm.transforms.lowering.types import convert_type, has_rows, row_type
 from tierce_std.dialects import arith
 
 _Values = Sequence[ir.Value]

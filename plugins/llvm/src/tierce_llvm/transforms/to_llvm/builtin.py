@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from tierce.builtin import UnrealizedConversionCast
 from tierce_llvm.transforms.lowering import LLVMConverter, ToLLVM
-from tierce_llvm.transforms.types import convert_type
+from tierce_llvm.transforms.lowering.types import convert_type
 
 
 @ToLLVM.register(UnrealizedConversionCast)

@@ -8,7 +8,7 @@ from tierce import ir
 from tierce_llvm.dialects import llvm
 from tierce_llvm.transforms.lowering import LLVMConverter, ToLLVM, library
 from tierce_llvm.transforms.lowering.parts import part_types
-from tierce_llvm.transforms.types import convert_type, is_convertible
+from tierce_llvm.transforms.lowering.types import convert_type, is_convertible
 from tierce_std.dialects import cf
 
 _BRANCHES = cf.Branch, cf.CondBranch, cf.Switch

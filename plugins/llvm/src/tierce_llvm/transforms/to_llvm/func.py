@@ -18,7 +18,7 @@ from tierce_llvm.transforms.lowering.calling_convention import (
     result_type,
 )
 from tierce_llvm.transforms.lowering.parts import Parts
-from tierce_llvm.transforms.types import is_convertible
+from tierce_llvm.transforms.lowering.types import is_convertible
 from tierce_std.dialects import func
 
 _NO_ATTRIBUTES = ir.DictionaryAttr(())

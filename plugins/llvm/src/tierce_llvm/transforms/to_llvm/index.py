@@ -5,8 +5,8 @@ from __future__ import annotations
 from tierce import ir
 from tierce_llvm.transforms.lowering import LLVMConverter, ToLLVM
 from tierce_llvm.transforms.lowering.numbers import resize
+from tierce_llvm.transforms.lowering.types import convert_type
 from tierce_llvm.transforms.to_llvm.arith import lower_constant
-from tierce_llvm.transforms.types import convert_type
 from tierce_std.dialects import arith, index
 
 ToLLVM.register(index.SizeOf)(lambda op, b: b.define(op, b.constant(ir.index.width)))

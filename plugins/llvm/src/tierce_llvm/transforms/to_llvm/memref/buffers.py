@@ -8,7 +8,7 @@ from tierce import ir
 from tierce_llvm.dialects import llvm
 from tierce_llvm.transforms.lowering import LLVMConverter, ToLLVM, allocation, unranked
 from tierce_llvm.transforms.lowering.parts import Descriptor
-from tierce_llvm.transforms.types import convert_type, layout_of, pointer_type
+from tierce_llvm.transforms.lowering.types import convert_type, layout_of, pointer_type
 from tierce_std.dialects import memref
 from tierce_std.dialects.mixed import Size
 

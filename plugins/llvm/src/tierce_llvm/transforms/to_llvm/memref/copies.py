@@ -7,7 +7,7 @@ from typing import NamedTuple
 from tierce import ir
 from tierce_llvm.dialects import llvm
 from tierce_llvm.transforms.lowering import LLVMConverter, ToLLVM, accesses, allocation, library, unranked
-from tierce_llvm.transforms.types import UNRANKED, convert_type, stored_type
+from tierce_llvm.transforms.lowering.types import UNRANKED, convert_type, stored_type
 from tierce_std.dialects import memref
 from tierce_std.dialects.mixed import Size
 

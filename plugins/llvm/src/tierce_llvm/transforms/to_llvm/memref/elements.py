@@ -10,7 +10,7 @@ from tierce_llvm.dialects import llvm
 from tierce_llvm.transforms.lowering import LLVMConverter, ToLLVM, accesses
 from tierce_llvm.transforms.lowering.elementwise import require_arithmetic
 from tierce_llvm.transforms.lowering.numbers import integers_like, reinterpret, resize
-from tierce_llvm.transforms.types import convert_type, stored_type
+from tierce_llvm.transforms.lowering.types import convert_type, stored_type
 from tierce_std.dialects import memref
 
 _ATOMIC_KINDS = {

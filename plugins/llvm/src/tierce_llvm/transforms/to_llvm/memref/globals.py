@@ -6,8 +6,8 @@ from tierce import ir
 from tierce.ir.symbols import is_public
 from tierce_llvm.dialects import llvm
 from tierce_llvm.transforms.lowering import LLVMConverter, ToLLVM, library
+from tierce_llvm.transforms.lowering.types import convert_type, is_convertible, layout_of, pointer_type, stored_type
 from tierce_llvm.transforms.to_llvm.memref.buffers import contiguous_descriptor, extent_factors
-from tierce_llvm.transforms.types import convert_type, is_convertible, layout_of, pointer_type, stored_type
 from tierce_std.dialects import memref
 
 _NEVER_FREED = 0xDEADBEEF

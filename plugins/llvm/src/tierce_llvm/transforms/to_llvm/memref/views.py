@@ -9,7 +9,7 @@ from tierce_llvm.dialects import llvm
 from tierce_llvm.transforms.lowering import LLVMConverter, ToLLVM, accesses, allocation, library, unranked
 from tierce_llvm.transforms.lowering.numbers import resize
 from tierce_llvm.transforms.lowering.parts import FIXED_FIELDS, field_count
-from tierce_llvm.transforms.types import convert_type, pointer_type
+from tierce_llvm.transforms.lowering.types import convert_type, pointer_type
 from tierce_std.dialects import memref
 from tierce_std.dialects.mixed import Size
 

@@ -6,7 +6,7 @@ from tierce import ir
 from tierce_llvm.dialects import llvm
 from tierce_llvm.transforms.lowering import LLVMConverter, ToLLVM
 from tierce_llvm.transforms.lowering.elementwise import direct, elementwise, flags_of, require_arithmetic
-from tierce_llvm.transforms.types import convert_type
+from tierce_llvm.transforms.lowering.types import convert_type
 from tierce_vector.dialects import vector
 
 _REDUCTIONS = {

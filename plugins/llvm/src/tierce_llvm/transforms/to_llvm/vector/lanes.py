@@ -12,7 +12,7 @@ from tierce_llvm.transforms.lowering import LLVMConverter, ToLLVM
 from tierce_llvm.transforms.lowering.elementwise import elementwise
 from tierce_llvm.transforms.lowering.numbers import from_lanes, lane, lane_numbers, reinterpret, resize
 from tierce_llvm.transforms.lowering.parts import part_types
-from tierce_llvm.transforms.types import has_rows, row_type
+from tierce_llvm.transforms.lowering.types import has_rows, row_type
 from tierce_std.dialects.mixed import Size
 from tierce_vector.dialects import vector
 

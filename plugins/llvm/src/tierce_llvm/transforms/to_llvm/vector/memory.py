@@ -6,7 +6,7 @@ from tierce import ir
 from tierce_llvm.dialects import llvm
 from tierce_llvm.transforms.lowering import LLVMConverter, ToLLVM, accesses
 from tierce_llvm.transforms.lowering.numbers import lane_numbers, resize
-from tierce_llvm.transforms.types import convert_type, has_rows, stored_type
+from tierce_llvm.transforms.lowering.types import convert_type, has_rows, stored_type
 from tierce_vector.dialects import vector
 
 _Read = vector.MaskedLoad | vector.Gather | vector.ExpandLoad

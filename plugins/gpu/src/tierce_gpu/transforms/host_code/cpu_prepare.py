@@ -12,7 +12,7 @@ def _run_on_host(module: ir.Operation) -> None:
     if not has_gpu_ops and not any(symbol_name(op) in SIGNATURES for op in module.regions[0].block.ops):
         return
     from tierce_gpu.dialects import gpu
-    from tierce_gpu.transforms.host import to_host
+    from tierce_gpu.transforms.host_code.to_host import to_host
 
     for op in ops:
         if isinstance(op, gpu.Launching):

@@ -9,7 +9,7 @@ from tierce.dialect import ConstantLike
 from tierce.ir.symbols import fresh_name, symbols_of
 from tierce.rewrite import Builder
 from tierce_gpu.dialects import gpu
-from tierce_gpu.transforms.kernels import constant_sizes, needed_symbols
+from tierce_gpu.transforms.device_code.kernels import constant_sizes, needed_symbols
 from tierce_std.dialects import arith, memref
 
 _ARGUMENTS = (gpu.BlockId, gpu.ThreadId, gpu.GridDim, gpu.BlockDim, gpu.ClusterId, gpu.ClusterDim)

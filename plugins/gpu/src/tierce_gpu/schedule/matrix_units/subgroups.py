@@ -11,11 +11,11 @@ from itertools import product as pairs
 from tierce import ir
 from tierce.ir import Value
 from tierce_gpu.dialects import gpu
-from tierce_gpu.matrices.products import NarrowProduct, narrow_element
-from tierce_gpu.matrices.staging import DEPTH, Operand, Part, spread
 from tierce_gpu.schedule.code.elements import Elements, clamped
 from tierce_gpu.schedule.code.indices import Index
 from tierce_gpu.schedule.generation import generate
+from tierce_gpu.schedule.matrix_units.products import NarrowProduct, narrow_element
+from tierce_gpu.schedule.matrix_units.staging import DEPTH, Operand, Part, spread
 from tierce_gpu.schedule.model import Model
 
 SIZES = 16, 8

@@ -9,8 +9,8 @@ from tierce.ir.symbols import symbols_of
 from tierce.rewrite import Builder, constant_int
 from tierce_gpu.device import Triple
 from tierce_gpu.dialects import gpu
-from tierce_gpu.transforms.accesses import is_memref
-from tierce_gpu.transforms.arguments import positions
+from tierce_gpu.transforms.device_code.accesses import is_memref
+from tierce_gpu.transforms.device_code.arguments import positions
 from tierce_std.dialects import arith, func, memref
 from tierce_vector.dialects import vector
 

@@ -9,9 +9,9 @@ from tierce import ir
 from tierce.dialect import Terminator
 from tierce.rewrite import Builder
 from tierce_gpu.dialects import gpu
-from tierce_gpu.transforms import kernels
+from tierce_gpu.transforms.device_code import kernels
 from tierce_llvm.dialects import llvm
-from tierce_llvm.transforms.types import convert_type
+from tierce_llvm.transforms.lowering.types import convert_type
 from tierce_std.dialects import arith, func, memref
 from tierce_std.dialects.memref.metadata import contiguous_strides
 from tierce_std.dialects.mixed import Size, as_value

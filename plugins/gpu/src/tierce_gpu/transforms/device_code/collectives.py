@@ -12,9 +12,9 @@ from tierce import ir
 from tierce.rewrite import Builder
 from tierce_gpu.dialects import gpu
 from tierce_gpu.dialects.gpu.subgroups import USUAL_LANES, lanes_needed
-from tierce_gpu.transforms import kernels
-from tierce_gpu.transforms.kernels import when
-from tierce_gpu.transforms.uniformity import Uniformity
+from tierce_gpu.transforms.device_code import kernels
+from tierce_gpu.transforms.device_code.kernels import when
+from tierce_gpu.transforms.device_code.uniformity import Uniformity
 from tierce_std.dialects import arith, memref, scf
 from tierce_std.dialects.mixed import as_value
 from tierce_vector.dialects import vector

@@ -10,9 +10,9 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from tierce.ir import Value
-from tierce_gpu.matrices.products import NarrowProduct
 from tierce_gpu.schedule.code.indices import Index, delinearize, volume
 from tierce_gpu.schedule.kernels.stages import Share, Window, accumulate
+from tierce_gpu.schedule.matrix_units.products import NarrowProduct
 from tierce_gpu.schedule.structure import Factor
 from tierce_std.dialects import arith
 

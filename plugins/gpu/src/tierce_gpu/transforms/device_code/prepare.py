@@ -11,9 +11,9 @@ from tierce.ir.symbols import symbols_of
 from tierce.rewrite import Builder
 from tierce_gpu.device import Kernel, Limits, Triple
 from tierce_gpu.dialects import gpu
-from tierce_gpu.transforms import arguments, kernels, log
-from tierce_gpu.transforms.collectives import lower_collectives
-from tierce_gpu.transforms.long_loops import check_loops_ended
+from tierce_gpu.transforms.device_code import arguments, kernels, log
+from tierce_gpu.transforms.device_code.collectives import lower_collectives
+from tierce_gpu.transforms.device_code.long_loops import check_loops_ended
 from tierce_std.dialects import cf, memref
 from tierce_std.dialects.mixed import as_value
 from tierce_vector.dialects import vector

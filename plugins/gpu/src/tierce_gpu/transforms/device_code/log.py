@@ -11,8 +11,8 @@ from typing import NamedTuple
 from tierce import ir
 from tierce.rewrite import Builder
 from tierce_gpu.dialects import gpu
-from tierce_gpu.transforms import kernels
-from tierce_gpu.transforms.arguments import widen, word_type
+from tierce_gpu.transforms.device_code import kernels
+from tierce_gpu.transforms.device_code.arguments import widen, word_type
 from tierce_std.dialects import arith, cf, func, memref
 from tierce_std.dialects.mixed import as_value
 from tierce_std.transforms.checks.reporting import REPORT_VALUE
