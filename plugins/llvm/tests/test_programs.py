@@ -6,7 +6,7 @@ import pytest
 
 import tierce
 from tierce.testing.commands import run_command
-from tierce.testing.upstream import tool
+from tierce.testing.upstream import mlir_runner
 
 PROGRAM = Path(__file__).with_name("program.mlir")
 PARTIAL = [
@@ -25,14 +25,8 @@ PIPELINES = {
 
 @pytest.mark.parametrize("name", PIPELINES)
 def test_upstream_runs_the_result(name):
-    folder = Path(tool("mlir-runner")).resolve().parents[1] / "lib"
-    libraries = [next(folder.glob(f"libmlir_{kind}_utils.*"), None) for kind in ("runner", "c_runner")]
-    if None in libraries:
-        pytest.skip(f"upstream's runner libraries are not in {folder}")
     module = tierce.parse(PROGRAM.read_text())
     tierce.run_pipeline(module, ",".join(PIPELINES[name]))
-    command = ["mlir-runner", "--entry-point-result=void", f"--shared-libs={','.join(map(str, libraries))}"]
-    ran = run_command(command, str(module))
-    assert ran.status == 0, ran.errors
-    checked = run_command(["FileCheck", str(PROGRAM)], ran.output)
-    assert checked.status == 0, checked.output + checked.errors + ran.output
+    printed = mlir_runner(str(module)).decode()
+    checked = run_command(["FileCheck", str(PROGRAM)], printed)
+    assert checked.status == 0, checked.output + checked.errors + printed

@@ -131,3 +131,10 @@ class Device(ABC, Generic[Buffer, Code]):
     @abstractmethod
     def synchronize(self) -> None:
         """Wait for all launches."""
+
+
+def address_of(data: memoryview) -> int:
+    """For a driver that copies from or to the host by address. The data may be read-only."""
+    import numpy as np
+
+    return int(np.frombuffer(data, np.uint8).ctypes.data)

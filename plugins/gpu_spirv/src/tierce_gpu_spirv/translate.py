@@ -10,12 +10,12 @@ from tierce.diagnostics import Error
 from tierce.dialect import FunctionLike
 from tierce.ir.symbols import rename_references, symbols_of
 from tierce_gpu.dialects import gpu
+from tierce_gpu.transforms.device_code.sizes import launch_sizes
 from tierce_gpu_spirv.binary.writer import write
 from tierce_gpu_spirv.dialects import spirv
 from tierce_gpu_spirv.environments import OPENCL, VULKAN, target_of
 from tierce_gpu_spirv.lowering import finish
 from tierce_gpu_spirv.transforms.to_spirv.modules import convert_module
-from tierce_gpu_spirv.transforms.to_spirv.workgroups import launch_sizes
 
 _CHIPS = {"vulkan": VULKAN, "opencl": OPENCL}
 
@@ -34,7 +34,8 @@ def translate(program: ir.Operation, chip: str | None = None) -> bytes:
     if not (sources := program.walk(gpu.Module)):
         raise Error("the program has no kernel to write as SPIR-V", program.location)
     target = target_of(sources[0]) or default
-    return write(finish(convert_module(_merged(program, sources), target, sizes=launch_sizes(program))))
+    merged = _merged(program, sources)
+    return write(finish(convert_module(merged, target, sizes=launch_sizes(program, "block"))))
 
 
 def _merged(program: ir.Operation, sources: list[gpu.Module]) -> gpu.Module:

@@ -10,10 +10,10 @@ from tierce_gpu.device import Kernel, Limits
 from tierce_gpu.dialects import gpu
 from tierce_gpu.transforms.device_code.kernels import kernels_in
 from tierce_gpu.transforms.device_code.prepare import isolate, prepare_kernel
+from tierce_gpu.transforms.device_code.sizes import launch_sizes, workgroup_sizes
 from tierce_gpu_spirv.binary.writer import write
 from tierce_gpu_spirv.dialects import spirv
 from tierce_gpu_spirv.lowering import lower
-from tierce_gpu_spirv.transforms.to_spirv.workgroups import launch_sizes, workgroup_sizes
 from tierce_opencl.environment import target_environment
 from tierce_opencl.source import identifier, print_source
 
@@ -33,7 +33,7 @@ def translate(
 
 def _variants(program: ir.Operation) -> Iterator[gpu.Module]:
     """Each kernel alone: as a device is given it for each workgroup size that is known, and otherwise as it is."""
-    launched = launch_sizes(program)
+    launched = launch_sizes(program, "block")
     for function in kernels_in(program):
         for size in sorted(workgroup_sizes(function, launched), key=lambda size: size or ()):
             if size is None or min(size) < 1:

@@ -14,6 +14,7 @@ from tierce_gpu_spirv.dialects import spirv
 from tierce_gpu_spirv.environments import FLOAT_CONTROLS
 from tierce_gpu_spirv.lowering import lower
 from tierce_std.dialects import arith, memref
+from tierce_std.dialects.mixed import as_value
 from tierce_vulkan.adapters import Adapter
 from tierce_vulkan.environment import preserved_widths
 from tierce_vulkan.pipelines import Shader
@@ -26,9 +27,9 @@ def _spill(kernel: Kernel) -> None:
     buffer = kernels.new_argument(function, ir.MemRefType((ir.DYNAMIC,), ir.i32))
     words = b(memref.ReinterpretCast.build(buffer, 0, [struct.calcsize(kernel.scalars) // 4], [1]))
     for scalar, offset in zip(arguments[kernel.buffers :], kernel.offsets):
-        bits = b(memref.Load(words, [kernels.index(b, offset // 4)]))
+        bits = b(memref.Load(words, [as_value(b, offset // 4)]))
         if ir.bit_width(scalar.type) == 64:
-            halves = bits, b(memref.Load(words, [kernels.index(b, offset // 4 + 1)]))
+            halves = bits, b(memref.Load(words, [as_value(b, offset // 4 + 1)]))
             low, high = (b(arith.ExtUI(half, result=ir.i64)) for half in halves)
             bits = b(arith.OrI(low, b(arith.ShLI(high, arith.constant(b, 32, ir.i64)))))
         scalar.replace_uses(bits if bits.type is scalar.type else b(arith.Bitcast(bits, result=scalar.type)))

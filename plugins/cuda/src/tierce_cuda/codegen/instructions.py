@@ -8,7 +8,6 @@ from typing import Any
 from tierce import ir
 from tierce.ir.attributes import quote
 from tierce_cuda.dialects import nvvm
-from tierce_gpu.llvm_targets.export import local
 from tierce_llvm.dialects import llvm
 from tierce_llvm.export import Emitter, Export
 from tierce_llvm.export.spelling import spell_type
@@ -37,7 +36,7 @@ class _Operands:
     def __call__(self, value: ir.Value) -> str:
         typed = self.emitter.typed(value)
         if value.type in _STATE_SPACES:
-            typed = f"i32 {local(self.emitter, f'ptrtoint {typed} to i32')}"
+            typed = f"i32 {self.emitter.local(f'ptrtoint {typed} to i32')}"
         return self._add(_CONSTRAINTS.get(value.type, "r"), typed)
 
     def optional(self, *values: ir.Value | None) -> str:
@@ -49,7 +48,7 @@ class _Operands:
     def tie(self, struct: ir.Value) -> None:
         """The results start out as the members of a struct."""
         for i, type in enumerate(self.types):
-            member = local(self.emitter, f"extractvalue {self.emitter.typed(struct)}, {i}")
+            member = self.emitter.local(f"extractvalue {self.emitter.typed(struct)}, {i}")
             self._add(str(i), f"{spell_type(type)} {member}")
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from tierce import ir
 from tierce_cuda.dialects import nvvm
-from tierce_gpu.llvm_targets.export import local, spell_range
+from tierce_gpu.llvm_targets.export import spell_range
 from tierce_llvm.export import Emitter, Export
 
 _NAMES: dict[type[ir.Operation], Callable[[Any], str]] = {
@@ -49,9 +49,9 @@ def _barrier(op: ir.Operation, emitter: Emitter) -> None:
         emitter.call_intrinsic(op, *_barrier_call(op, "sync", emitter))
         return
     name, arguments = _barrier_call(op, f"red.{op.reduction}", emitter)
-    holds = local(emitter, f"icmp ne {emitter.typed(op.predicate)}, 0")
+    holds = emitter.local(f"icmp ne {emitter.typed(op.predicate)}, 0")
     call = f"@{name}({arguments}, i1 {holds})"
     if op.reduction == "popc":
         emitter.write(op, f"call i32 {call}")
     else:
-        emitter.write(op, f"zext i1 {local(emitter, f'call i1 {call}')} to i32")
+        emitter.write(op, f"zext i1 {emitter.local(f'call i1 {call}')} to i32")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from pathlib import Path
 
 from tierce import ir
 from tierce.ir.symbols import is_public
@@ -14,7 +13,7 @@ from tierce_gpu.llvm_targets.export import export_for, mark_kernel, refuse_libra
 from tierce_gpu.llvm_targets.server import Request
 from tierce_llvm.dialects import llvm
 
-COMPILER = Compiler(Path(__file__).with_name("child.py"))
+COMPILER = Compiler("--nvptx-short-ptr")  # workgroup and private addresses fit in 32 bits
 _LAUNCH_BOUNDS = ("nvvm.maxntid", "nvvm.reqntid", "nvvm.cluster_dim", "nvvm.minctasm", "nvvm.maxnreg")
 
 

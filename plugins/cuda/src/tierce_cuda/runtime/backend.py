@@ -55,9 +55,9 @@ class CUDA(DeviceBackend):
         from tierce_cuda.runtime.calls.function import Function
         from tierce_cuda.runtime.plans.recording import has_effects
         from tierce_gpu.runtime.loader import load
-        from tierce_gpu.to_llvm import state_grid_sizes
+        from tierce_gpu.transforms.device_code.sizes import state_sizes
 
-        state_grid_sizes(module)
+        state_sizes(module, "grid")
         is_repeatable, queue, card = not has_effects(module), self.queue(options.device), self._card(options)
         with queue.run_lock, card.compiling():
             session = load(module, entry, options, queue)

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from tierce import ir
 from tierce.ir import Value
 from tierce_cuda.dialects import nvvm
-from tierce_gpu.schedule.code.elements import Point, clamped, point_of
+from tierce_gpu.schedule.code.elements import Point, clamped
 from tierce_gpu.schedule.code.indices import Index
 from tierce_gpu.schedule.code.writer import Guard
 from tierce_gpu.schedule.matrix_units.products import NarrowProduct
@@ -52,9 +52,3 @@ class Product(NarrowProduct):
                 guard = kernel.below(m, self.rows) + kernel.below(start + i, self.columns)
                 cells.append((point, self.total(point, sums[number]), guard))
             yield cells
-
-    def root_point(self, point: Point) -> list[Index]:
-        """The point of the dispatch's root that uses a point of the contraction."""
-        dispatch = self.elements.dispatch
-        loops = dispatch.anchors[0].loops
-        return point_of(dispatch.root, (loops.values(), (point[loop] for loop in loops)))

@@ -10,8 +10,8 @@ from tierce.rewrite import Rewriter, constant_int
 from tierce_cuda.chips import ALL_LANES, LARGEST_GRID, LARGEST_WORKGROUP, WARP, Chip
 from tierce_cuda.dialects import nvvm
 from tierce_gpu.dialects import gpu
-from tierce_gpu.lanes import known_size
 from tierce_gpu.llvm_targets.subgroups import SourceLane, Subgroup, lower_subgroup_ops
+from tierce_gpu.transforms.device_code.sizes import known_size
 from tierce_gpu.transforms.device_code.uniformity import Uniformity
 from tierce_llvm.dialects import llvm
 from tierce_std.dialects import arith

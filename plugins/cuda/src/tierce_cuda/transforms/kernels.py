@@ -14,8 +14,8 @@ from tierce_cuda.chips import BUFFER_ALIGNMENT, STATIC_SHARED_BYTES, Chip
 from tierce_cuda.dialects import nvvm
 from tierce_cuda.transforms.passes import lower_device_code
 from tierce_cuda.transforms.tensor_maps import MAP_ALIGNMENT, MAP_BYTES, hoist_tensor_maps
-from tierce_gpu import to_llvm
 from tierce_gpu.device import Kernel
+from tierce_gpu.llvm_targets.conversion import WORKGROUP
 from tierce_gpu.llvm_targets.lowering import lower_with_runtime_abi
 from tierce_gpu.transforms.device_code.accesses import access_of
 from tierce_llvm.dialects import llvm
@@ -26,7 +26,7 @@ _TILE_ALIGNMENT = 1024
 
 def _pool_workgroup_memory(scope: ir.Operation) -> int:
     """Where there is more than a kernel may declare, move it all into what a launch provides, and give its size."""
-    variables = [op for op in reversed(scope.walk(llvm.Global)) if op.addr_space == to_llvm.WORKGROUP]
+    variables = [op for op in reversed(scope.walk(llvm.Global)) if op.addr_space == WORKGROUP]
     offsets, total = dict[str, int](), 0
     for variable in variables:
         offsets[variable.sym_name] = total
@@ -38,7 +38,7 @@ def _pool_workgroup_memory(scope: ir.Operation) -> int:
         return 0
     name, contents = fresh_name(scope, "__dynamic_shmem"), llvm.ArrayType(0, ir.i8)
     pool = llvm.Global.build(name, contents, linkage="external", alignment=_TILE_ALIGNMENT)
-    pool.value, pool.addr_space = None, to_llvm.WORKGROUP
+    pool.value, pool.addr_space = None, WORKGROUP
     Builder.ahead_of(variables[0]).insert(pool)
     for op in scope.walk(llvm.AddressOf):
         if op.global_name in offsets:

@@ -8,9 +8,9 @@ from tierce_cuda.dialects import nvvm
 from tierce_cuda.transforms.floats import allow_fusion, expand_floats
 from tierce_cuda.transforms.gpu_to_nvvm import lower_gpu_ops
 from tierce_cuda.transforms.indices import narrow_indices
-from tierce_gpu import to_llvm
 from tierce_gpu.device import RESIDENT
-from tierce_gpu.llvm_targets.lowering import convert_the_rest, expand_math
+from tierce_gpu.llvm_targets.conversion import GLOBAL, Convention
+from tierce_gpu.llvm_targets.lowering import convert_the_rest, device_scopes, expand_math, lower_common_ops
 from tierce_gpu.transforms.device_code.portable import make_portable
 from tierce_llvm.dialects import llvm
 
@@ -18,12 +18,12 @@ from tierce_llvm.dialects import llvm
 def lower_device_code(scope: ir.Operation, chip: Chip, *, strict_fp: bool = True, bare_pointers: bool = False) -> None:
     """Take a gpu module, or a builtin one that holds only device code, to the nvvm and llvm dialects."""
     make_portable(scope)
-    to_llvm.lower_common_ops(scope, WARP)
+    lower_common_ops(scope, WARP)
     lower_gpu_ops(scope, chip)
     expand_math(scope)
     expand_floats(scope)
     narrow_indices(scope)
-    convention = to_llvm.Convention(nvvm.KERNEL, global_space=to_llvm.GLOBAL, bare_pointers=bare_pointers)
+    convention = Convention(nvvm.KERNEL, global_space=GLOBAL, bare_pointers=bare_pointers)
     convert_the_rest(scope, convention, nvvm.dialect, "nvvm.maxntid")
     if not strict_fp:
         allow_fusion(scope)
@@ -41,7 +41,7 @@ def convert_gpu(
 ) -> None:
     """Whatever `index_bitwidth` says, indices have 64 bits unless 32 are proven to do."""
     chip = find_chip("sm_80" if has_redux else "sm_70")
-    for scope in to_llvm.device_scopes(op):
+    for scope in device_scopes(op):
         lower_device_code(scope, chip, bare_pointers=use_bare_ptr_memref_call_conv)
 
 

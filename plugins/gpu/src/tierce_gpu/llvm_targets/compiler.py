@@ -13,6 +13,7 @@ import sys
 import tempfile
 from base64 import b64decode
 from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
@@ -34,10 +35,10 @@ def complaint(errors: bytes, status: int) -> str:
 class _Child:
     """A process that generates code for one module after another."""
 
-    def __init__(self, script: Path) -> None:
+    def __init__(self, options: Sequence[str]) -> None:
         self.errors = tempfile.TemporaryFile()  # noqa: SIM115
         # -P keeps the script's neighbours from shadowing the standard library's modules.
-        command, pipe = [sys.executable, "-P", str(script)], subprocess.PIPE
+        command, pipe = [sys.executable, "-P", server.__file__, *options], subprocess.PIPE
         self.process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=self.errors, start_new_session=True)
 
     def ask(self, request: bytes) -> bytes:
@@ -59,17 +60,17 @@ class _Child:
 
 
 class Compiler:
-    """`script` calls `server.serve`. Several threads may use a compiler at once."""
+    """`options` are those of LLVM's command line. Several threads may use a compiler at once."""
 
-    def __init__(self, script: Path) -> None:
-        self._script = script
+    def __init__(self, *options: str) -> None:
+        self._options = options
         self._idle: dict[int, list[_Child]] = defaultdict(list)
         """By the process that started them, since after a fork two processes would mix their requests in one pipe."""
         atexit.register(self.end_children)
 
     def generate(self, request: Request) -> bytes:
         line = json.dumps(request).encode()
-        tools = version("llvmlite").encode() + self._script.read_bytes() + Path(server.__file__).read_bytes()
+        tools = " ".join([version("llvmlite"), *self._options]).encode() + Path(server.__file__).read_bytes()
         return store.cached(tools + line, lambda: self._ask(line, request.chip))
 
     def end_children(self, keep: int = 0) -> None:
@@ -89,6 +90,6 @@ class Compiler:
         with suppress(IndexError):
             return self._idle[os.getpid()].pop()
         try:
-            return _Child(self._script)
+            return _Child(self._options)
         except OSError as error:
             raise Error(f"cannot start the process that generates code: {error}") from None

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from tierce import ir
 from tierce.ir.symbols import symbols_of
 from tierce_llvm.dialects import llvm
-from tierce_llvm.export import Emitter, export
+from tierce_llvm.export import export
 
 _LIBRARY_MATH = re.compile(r"llvm\.intr\.((exp|log)(2|10)?|a?(sin|cos|tan)h?|atan2|pow)")
 _NO_LIBRARY = "tierce links no device library"
@@ -41,13 +41,6 @@ def export_for(module: ir.Operation, triple: str) -> str:
     """The data layout is left for the chip's code generator to state."""
     module.attributes.pop("llvm.data_layout", None)
     return export(module, triple=triple)
-
-
-def local(emitter: Emitter, instruction: str) -> str:
-    """Write an instruction that stands for no op's result, and give its name."""
-    name = emitter.fresh()
-    emitter.lines.append(f"  {name} = {instruction}")
-    return name
 
 
 def spell_range(bounds: llvm.ConstantRange | None, type: ir.Type) -> str:

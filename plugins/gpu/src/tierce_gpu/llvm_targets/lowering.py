@@ -1,4 +1,8 @@
-"""Device code whose gpu ops a vendor has replaced in; only the llvm dialect and that vendor's out."""
+"""The steps that take device code to the llvm dialect and one vendor's.
+
+A target calls `lower_common_ops`, rewrites its own ops, such as ids and shuffles, and then calls `expand_math` and
+`convert_the_rest`.
+"""
 
 from __future__ import annotations
 
@@ -8,11 +12,35 @@ from tierce import ir, run_pipeline
 from tierce.dialect import Dialect, I32Array
 from tierce.rewrite import require_legal
 from tierce_gpu.device import Kernel
-from tierce_gpu.lanes import known_size
-from tierce_gpu.to_llvm import Convention, convert_to_llvm, pass_buffers_as_pointers
+from tierce_gpu.dialects import gpu
+from tierce_gpu.llvm_targets.conversion import Convention, convert_to_llvm, pass_buffers_as_pointers
+from tierce_gpu.transforms.device_code.collectives import lower_collectives
+from tierce_gpu.transforms.device_code.kernels import kernels_in, refuse_launched
+from tierce_gpu.transforms.device_code.log import add_log, drop_reported_values
+from tierce_gpu.transforms.device_code.sizes import known_size, state_sizes
 from tierce_llvm.dialects import llvm
 
 _TO_FORMULAS = "lower-vector,lower-affine,math-polynomial-approximation{outline all-doubles}"
+
+
+def device_scopes(root: ir.Operation) -> list[ir.Operation]:
+    """The gpu modules in `root`, after outlining any launches. A root without any is itself taken for device code."""
+    if root.walk(gpu.Launch):
+        run_pipeline(root, "gpu-kernel-outlining", verify_each=False)
+    state_sizes(root, "block")
+    return [*root.walk(gpu.Module)] or [root]
+
+
+def lower_common_ops(scope: ir.Operation, subgroup_size: int) -> None:
+    """Lower what no target has an op for. A kernel that prints gains a last memref, for the log."""
+    if any(op.name.startswith("linalg.") for op in scope.walk()):
+        run_pipeline(scope, "convert-linalg-to-loops", verify_each=False)
+    drop_reported_values(scope)
+    lower_collectives(scope, subgroup_size=subgroup_size)
+    for kernel in kernels_in(scope):
+        if kernel.walk(gpu.Printf):
+            refuse_launched(kernel)
+            add_log(kernel, ir.index.width)
 
 
 def expand_math(scope: ir.Operation) -> None:

@@ -1,12 +1,12 @@
 """The child process of a `Compiler`: LLVM IR on standard input in; assembly or object code on standard output out.
 
-A request is a line of JSON with the fields of `Request`. Its answer is a line with the code in base 64.
+A request is a line of JSON with the fields of `Request`. Its answer is a line with the code in base 64. The
+script's arguments are options for LLVM, which hold for a whole process.
 """
 
 import json
 import sys
 from base64 import b64encode
-from types import ModuleType
 from typing import Literal, NamedTuple
 
 _OPTIMIZATION_LEVEL = 3
@@ -21,7 +21,9 @@ class Request(NamedTuple):
     form: Literal["assembly", "object"] = "assembly"
 
 
-def _generate(binding: ModuleType, request: Request) -> bytes:
+def _generate(request: Request) -> bytes:
+    from llvmlite import binding
+
     machine = binding.Target.from_triple(request.triple).create_target_machine(
         request.chip, request.features, _OPTIMIZATION_LEVEL, request.relocation, codemodel="default"
     )
@@ -35,13 +37,21 @@ def _generate(binding: ModuleType, request: Request) -> bytes:
     return bytes(machine.emit_object(module) if request.form == "object" else machine.emit_assembly(module).encode())
 
 
-def serve(binding: ModuleType) -> None:
-    """Answer requests until the input ends. `binding` is llvmlite's, with the options that the target needs."""
+def _serve(options: list[str]) -> None:
+    """Answer requests until the input ends."""
+    from llvmlite import binding  # not at the top, as the parent imports `Request` and may never need LLVM
+
     if sys.platform != "win32":
         import resource
 
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # an abort is an ordinary outcome here
+    for option in options:
+        binding.set_option("tierce", option)
     binding.initialize_all_targets()
     binding.initialize_all_asmprinters()
     for line in sys.stdin:
-        print(b64encode(_generate(binding, Request(*json.loads(line)))).decode(), flush=True)
+        print(b64encode(_generate(Request(*json.loads(line)))).decode(), flush=True)
+
+
+if __name__ == "__main__":
+    _serve(sys.argv[1:])

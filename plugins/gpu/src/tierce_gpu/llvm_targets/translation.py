@@ -10,9 +10,11 @@ from tierce.builtin import Module
 from tierce.ir.symbols import is_public, symbols_of
 from tierce_gpu.device import Kernel, Limits
 from tierce_gpu.dialects import gpu
-from tierce_gpu.to_llvm import link, lower_scopes, state_grid_sizes
+from tierce_gpu.llvm_targets.linking import link
+from tierce_gpu.llvm_targets.lowering import device_scopes
 from tierce_gpu.transforms.device_code.kernels import kernels_in
 from tierce_gpu.transforms.device_code.prepare import prepare_kernel
+from tierce_gpu.transforms.device_code.sizes import state_sizes
 from tierce_std.dialects import func
 
 
@@ -33,8 +35,19 @@ def lower_and_link(module: Module, target: Target) -> ir.Operation:
     scheduled = _take_scheduled_kernels(module, target)
     for kernel in scheduled:
         target.lower_scheduled(kernel)
-    written = lower_scopes(module, target.lower_written) if module.walk(gpu.Module) or not scheduled else []
+    written = _lower_scopes(module, target.lower_written) if module.walk(gpu.Module) or not scheduled else []
     return link([*written, *(kernel.module for kernel in scheduled)])
+
+
+def _lower_scopes(module: ir.Operation, lower: Callable[[ir.Operation], None]) -> list[ir.Operation]:
+    """Take the device code out of a program, and lower each part of it."""
+    if module.walk(gpu.AllReduce):  # it needs the size of the workgroup, which folding may show
+        run_pipeline(module, "canonicalize", verify_each=False)
+    for scope in (scopes := device_scopes(module)):
+        if scope.parent:  # the host's launches no longer bind its kernels' arguments
+            scope.detach()
+        lower(scope)
+    return scopes
 
 
 def _needs_schedule(op: ir.Operation) -> bool:
@@ -51,7 +64,7 @@ def _take_scheduled_kernels(module: Module, target: Target) -> list[Kernel]:
     run_pipeline(module, "gpu-kernel-outlining", verify_each=False)
     written = set(kernels_in(module))
     run_pipeline(module, target.schedule(entry.sym_name), verify_each=False)
-    state_grid_sizes(module)
+    state_sizes(module, "grid")
     kernels = []
     for function in kernels_in(module):
         if function not in written and function.known_block_size and function.parent_op:

@@ -60,8 +60,8 @@ class InterpretedDevice(Device[Bytes, tuple[Kernel, Any]]):
         for buffer, type in zip(dispatch.buffers, types):
             dtype, lanes = values.storage_dtype(getattr(type, "element", type)), values.lanes_of(type)
             count = len(buffer) // (dtype.itemsize * int(np.prod(lanes)))
-            cells = Cells.holding(data := np.ndarray((count, *lanes), dtype, buffer))
-            arguments.append(MemRef(Allocation("argument", None), Cells(data, cells.known), 0, (count,), (1,)))
+            cells = Cells.over(np.ndarray((count, *lanes), dtype, buffer))
+            arguments.append(MemRef(Allocation("argument", None), cells, 0, (count,), (1,)))
         for scalar, type in zip(dispatch.scalars, types[kernel.buffers :]):
             arguments.append(values.as_scalar(values.as_array(scalar, type)))
         grid = Grid(dispatch.grid, kernel.workgroup_size, (1, 1, 1), 0, self.limits.subgroup_size or 1)

@@ -50,6 +50,12 @@ class Emitter:
         """A name for a local."""
         return f"%v{next(self._numbers)}"
 
+    def local(self, instruction: str) -> str:
+        """Write an instruction that stands for no op's result, and give its name."""
+        name = self.fresh()
+        self.lines.append(f"  {name} = {instruction}")
+        return name
+
     def write(self, op: Operation, instruction: str) -> None:
         """Write the instruction that gives an op's result, if it has one."""
         if op.results:

@@ -1,4 +1,7 @@
-"""Writes expressions of the llvm dialect, with their constants folded."""
+"""Writes expressions of the llvm dialect, with their constants folded, for code that is generated in that dialect.
+
+A lowering of other ops uses its converter instead, which folds little and keeps each constant once in a function.
+"""
 
 from __future__ import annotations
 
@@ -9,6 +12,7 @@ from typing import Any
 from tierce import ir
 from tierce.rewrite import Builder
 from tierce_llvm.dialects import llvm
+from tierce_llvm.transforms.lowering.numbers import reinterpret, resize
 
 Number = ir.Value | int | float
 Values = Sequence[ir.Value]
@@ -91,16 +95,12 @@ class Code:
             first = first if other is first else self(llvm.And, first, other)
         return first
 
-    def resize(self, value: ir.Value, element: Any, signed: bool = False) -> ir.Value:
+    def resize(self, value: ir.Value, element: ir.Type, signed: bool = False) -> ir.Value:
         """Integers at another width."""
-        old = ir.bit_width(value.type)
-        if old == element.width:
-            return value
-        kind = llvm.Trunc if old > element.width else llvm.SExt if signed else llvm.ZExt
-        return self.make(kind, [value], ir.with_element(value.type, element))
+        return resize(self.put, value, ir.with_element(value.type, element), signed)
 
     def bitcast(self, value: ir.Value, type: ir.Type) -> ir.Value:
-        return value if value.type is type else self.make(llvm.Bitcast, [value], type)
+        return reinterpret(self.put, value, type)
 
     def extract(self, vector: ir.Value, position: Number) -> ir.Value:
         return self.put(llvm.ExtractElement(vector, *self.alike(position)))

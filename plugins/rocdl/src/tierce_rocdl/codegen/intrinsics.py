@@ -6,7 +6,7 @@ from typing import Any
 
 from tierce import ir
 from tierce.declare.fields import AttributeField
-from tierce_gpu.llvm_targets.export import local, spell_range
+from tierce_gpu.llvm_targets.export import spell_range
 from tierce_llvm.export import Emitter, Export
 from tierce_llvm.export.spelling import spell_type
 from tierce_rocdl.dialects import rocdl
@@ -48,16 +48,16 @@ def _intrinsic(op: Any, emitter: Emitter) -> None:
     cls, name = type(op), f"llvm.amdgcn.{op.intrinsic}"
     if cls in _HIDDEN:
         offset, stored = _HIDDEN[cls]
-        hidden = local(emitter, "call ptr addrspace(4) @llvm.amdgcn.implicitarg.ptr()")
-        place = local(emitter, f"getelementptr inbounds i8, ptr addrspace(4) {hidden}, i64 {offset}")
-        _define(op, emitter, local(emitter, f"load {stored}, ptr addrspace(4) {place}, !invariant.load !{{}}"), stored)
+        hidden = emitter.local("call ptr addrspace(4) @llvm.amdgcn.implicitarg.ptr()")
+        place = emitter.local(f"getelementptr inbounds i8, ptr addrspace(4) {hidden}, i64 {offset}")
+        _define(op, emitter, emitter.local(f"load {stored}, ptr addrspace(4) {place}, !invariant.load !{{}}"), stored)
     elif cls in _QUERIES:
-        _define(op, emitter, local(emitter, f"call {spell_range(op.range, ir.i32)}i32 @{name}()"), ir.i32)
+        _define(op, emitter, emitter.local(f"call {spell_range(op.range, ir.i32)}i32 @{name}()"), ir.i32)
     elif cls is rocdl.Barrier:
         emitter.lines.append('  fence syncscope("workgroup") release')
         emitter.call_intrinsic(op, "llvm.amdgcn.s.barrier", "")
         emitter.lines.append('  fence syncscope("workgroup") acquire')
     elif ".atomic." in name and not op.results:  # the intrinsic gives the old value, which the op drops
-        local(emitter, f"call {spell_type(op.vdata.type)} @{name}({_arguments(op, emitter)})")
+        emitter.local(f"call {spell_type(op.vdata.type)} @{name}({_arguments(op, emitter)})")
     else:
         emitter.call_intrinsic(op, name, _arguments(op, emitter))

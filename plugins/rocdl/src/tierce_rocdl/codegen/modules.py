@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from math import prod
-from pathlib import Path
 from typing import Literal
 
 from tierce import ir
@@ -16,7 +15,7 @@ from tierce_rocdl.chips import LARGEST_WORKGROUP, TRIPLE, Chip
 from tierce_rocdl.codegen.linker import link
 from tierce_rocdl.dialects import rocdl
 
-_COMPILER = Compiler(Path(__file__).with_name("child.py"))
+_COMPILER = Compiler()
 _CODE_OBJECT_VERSION = 500
 """The oldest that has the sizes of the grid among the hidden arguments, and so the one that most drivers load."""
 _MODULE_FLAGS = (  # the node's number is beyond any that the export gives out

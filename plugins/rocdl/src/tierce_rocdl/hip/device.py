@@ -6,19 +6,13 @@ import struct
 import weakref
 from ctypes import addressof, c_size_t, c_void_p, create_string_buffer
 
-import numpy as np
-
 from tierce.backend import Options
 from tierce.diagnostics import Error
-from tierce_gpu.device import Device, Dispatch, Kernel, Limits, Triple
+from tierce_gpu.device import Device, Dispatch, Kernel, Limits, Triple, address_of
 from tierce_rocdl import codegen
 from tierce_rocdl.chips import find_chip
 from tierce_rocdl.hip.library import BUFFER_POINTER, BUFFER_SIZE, END, Library
 from tierce_rocdl.transforms.passes import lower_kernel
-
-
-def _address(data: memoryview) -> int:
-    return int(np.frombuffer(data, np.uint8).ctypes.data)
 
 
 class Function:
@@ -58,10 +52,10 @@ class HIPDevice(Device[int, Function]):
         self._call("hipFree", buffer)
 
     def upload(self, buffer: int, data: memoryview) -> None:
-        self._call("hipMemcpyHtoD", buffer, _address(data), data.nbytes)
+        self._call("hipMemcpyHtoD", buffer, address_of(data), data.nbytes)
 
     def download(self, buffer: int, data: memoryview) -> None:
-        self._call("hipMemcpyDtoH", _address(data), buffer, data.nbytes)
+        self._call("hipMemcpyDtoH", address_of(data), buffer, data.nbytes)
 
     def compile(self, kernel: Kernel, options: Options) -> Function:
         name = lower_kernel(kernel, self.chip).sym_name

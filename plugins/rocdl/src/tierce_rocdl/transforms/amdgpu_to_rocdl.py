@@ -8,9 +8,9 @@ from typing import Any
 from tierce import ir
 from tierce.builtin import UnrealizedConversionCast
 from tierce.rewrite import Builder, Rewriter
-from tierce_gpu.lanes import reinterpret
-from tierce_gpu.to_llvm import SPACE_NUMBERS, as_memref
+from tierce_gpu.llvm_targets.conversion import SPACE_NUMBERS, as_memref
 from tierce_llvm.dialects import llvm
+from tierce_llvm.transforms.lowering.numbers import reinterpret
 from tierce_llvm.transforms.lowering.types import convert_type
 from tierce_rocdl.chips import Chip
 from tierce_rocdl.dialects import amdgpu, rocdl

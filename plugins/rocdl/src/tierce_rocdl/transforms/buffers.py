@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from tierce import ir
 from tierce.rewrite import Builder
-from tierce_gpu.lanes import reinterpret
 from tierce_llvm.dialects import llvm
+from tierce_llvm.transforms.lowering.numbers import reinterpret
 from tierce_llvm.transforms.lowering.types import convert_type
 from tierce_rocdl.dialects import rocdl
 from tierce_std.dialects import arith

@@ -6,8 +6,14 @@ from typing import Literal
 
 from tierce import ir
 from tierce_gpu.device import Kernel
-from tierce_gpu.llvm_targets.lowering import convert_the_rest, expand_math, lower_with_runtime_abi
-from tierce_gpu.to_llvm import GLOBAL, PRIVATE, Convention, device_scopes, lower_common_ops
+from tierce_gpu.llvm_targets.conversion import GLOBAL, PRIVATE, Convention
+from tierce_gpu.llvm_targets.lowering import (
+    convert_the_rest,
+    device_scopes,
+    expand_math,
+    lower_common_ops,
+    lower_with_runtime_abi,
+)
 from tierce_llvm.dialects import llvm
 from tierce_rocdl.chips import DEFAULT_CHIP, TRIPLE, Chip, find_chip
 from tierce_rocdl.dialects import rocdl

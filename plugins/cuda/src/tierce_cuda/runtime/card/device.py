@@ -19,7 +19,7 @@ from tierce_cuda.codegen.modules import COMPILER
 from tierce_cuda.runtime.card import driver
 from tierce_cuda.runtime.card.code import Code
 from tierce_cuda.runtime.card.launches import Launch
-from tierce_gpu.device import Device, Dispatch, Kernel
+from tierce_gpu.device import Device, Dispatch, Kernel, address_of
 
 if TYPE_CHECKING:
     from tierce_cuda.runtime.plans.recording import Recording
@@ -34,10 +34,6 @@ class Block:
 
     def __init__(self, size: int, address: int = 0, is_pooled: bool = False) -> None:
         self.size, self.address, self.is_pooled = size, address, is_pooled
-
-
-def _address(data: memoryview) -> int:
-    return int(np.frombuffer(data, np.uint8).ctypes.data)
 
 
 class Card(Device[Block, Code]):
@@ -76,9 +72,9 @@ class Card(Device[Block, Code]):
 
     def upload(self, buffer: Block, data: memoryview) -> None:
         if self.recording:
-            self.recording.upload(buffer, _address(data), data.nbytes)
+            self.recording.upload(buffer, address_of(data), data.nbytes)
         else:
-            self.send(buffer.address, _address(data), data.nbytes)
+            self.send(buffer.address, address_of(data), data.nbytes)
 
     def send(self, target: int, source: int, size: int) -> None:
         # Only a copy from pinned memory is still running on return, but the caller's memory may be that.
@@ -94,7 +90,7 @@ class Card(Device[Block, Code]):
     def download(self, buffer: Block, data: memoryview) -> None:
         if self.recording:
             self.recording.give_up()
-        self.context.call("cuMemcpyDtoHAsync", _address(data), buffer.address, data.nbytes, self.stream)
+        self.context.call("cuMemcpyDtoHAsync", address_of(data), buffer.address, data.nbytes, self.stream)
         self.synchronize()
 
     def compile(self, kernel: Kernel, options: Options) -> Code:

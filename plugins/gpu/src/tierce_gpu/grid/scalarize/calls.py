@@ -15,7 +15,7 @@ from tierce_gpu.grid.nodes import ARGUMENT, PHI, PRIVATE_MEMORY, SHARED_MEMORY, 
 from tierce_gpu.grid.scalarize.leaves import Leaves, NodeBuilder, leaf_types
 from tierce_gpu.grid.scalarize.ops import split
 from tierce_gpu.grid.scalarize.structure import Assign, Choice, Repeat, Statement, Test, structure
-from tierce_gpu.to_llvm import WORKGROUP
+from tierce_gpu.llvm_targets.conversion import WORKGROUP
 from tierce_llvm.dialects import llvm
 
 

@@ -84,11 +84,16 @@ class Matrices:
         across, along = (abs(address.step(loops[loop]) or _FAR) for loop in (side.loops[-1], innermost))
         return Access(along < across and self.elements.layouts.extents(self.op)[innermost].typical >= _SHORTEST_LINE, 1)
 
+    def root_point(self, point: Point) -> list[Index]:
+        """The point of the dispatch's root that uses a point of the contraction."""
+        dispatch = self.elements.dispatch
+        loops = dispatch.anchors[0].loops
+        return point_of(dispatch.root, (loops.values(), (point[loop] for loop in loops)))
+
     def write(self, results: Sequence[tuple[Point, Value, Guard]]) -> None:
         """Finish the dispatch from the contraction's results, at points that all exist."""
-        elements, points = self.elements, []
-        loops = elements.dispatch.anchors[0].loops
+        points = []
         for point, value, guard in results:
-            elements.define(self.op, point, [value])
-            points.append((point_of(elements.dispatch.root, (loops.values(), (point[loop] for loop in loops))), guard))
-        elements.write(points)
+            self.elements.define(self.op, point, [value])
+            points.append((self.root_point(point), guard))
+        self.elements.write(points)

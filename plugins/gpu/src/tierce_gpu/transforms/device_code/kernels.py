@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 from tierce import ir
 from tierce.builtin import Module
 from tierce.ir.symbols import references
-from tierce.rewrite import Builder, constant_int
+from tierce.rewrite import Builder
 from tierce_gpu.dialects import gpu
-from tierce_std.dialects import arith, scf
+from tierce_std.dialects import scf
 
 
 def kernels_in(op: ir.Operation) -> list[gpu.Func]:
@@ -40,22 +40,12 @@ def new_argument(kernel: gpu.Func, type: ir.Type) -> ir.Value:
     return ir.TypedValue(type, kernel.body.block, 0)
 
 
-def index(b: Builder, number: int) -> ir.Value:
-    return arith.constant(b, number, ir.index)
-
-
 def when(b: Builder, condition: ir.Value) -> Builder:
     """A builder for ops that run only if the condition holds."""
     block = b.insert(scf.If.build(condition)).then_region.block
     inner = Builder(block, None, b.location)
     inner.anchor = inner.insert(scf.Yield([]))
     return inner
-
-
-def constant_sizes(sizes: Sequence[ir.Value]) -> tuple[int, ...] | None:
-    """Those of a launch's grid or workgroup, if a kernel can state them."""
-    known = tuple(size for size in map(constant_int, sizes) if size is not None and 0 < size < 2**31)
-    return known if len(known) == len(sizes) else None
 
 
 def needed_symbols(root: ir.Operation, symbols: Mapping[str, ir.Operation]) -> dict[str, ir.Operation]:

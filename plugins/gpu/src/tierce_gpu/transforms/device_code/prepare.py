@@ -28,13 +28,6 @@ class Prepared(NamedTuple):
     """If there are any, the kernel's last buffer is the log."""
 
 
-def stated_workgroup_size(function: gpu.Func) -> tuple[int, ...] | None:
-    """The size that a kernel insists on: its `known_block_size`, or the `workgroup_size` of a target's attribute."""
-    stated = (getattr(attribute, "workgroup_size", None) for attribute in function.attributes.values())
-    discardable = getattr(function.attributes.get("gpu.known_block_size"), "values", None)
-    return function.known_block_size or discardable or next(filter(None, stated), None)
-
-
 def prepare_kernel(
     function: gpu.Func, limits: Limits, workgroup_size: Triple, shared_bytes: int = 0, shifted: Collection[int] = ()
 ) -> Prepared:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from tierce import Error
 from tierce_gpu.device import Limits, Triple
 from tierce_gpu.dialects import gpu
-from tierce_gpu.transforms.device_code.prepare import stated_workgroup_size
+from tierce_gpu.transforms.device_code.sizes import stated_workgroup_size
 
 
 def check_workgroup(function: gpu.Func, limits: Limits, block: Triple, shared: int) -> None:

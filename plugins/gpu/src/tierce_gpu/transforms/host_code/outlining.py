@@ -7,9 +7,10 @@ from tierce.builtin import Module
 from tierce.declare.functions import FunctionLike
 from tierce.dialect import ConstantLike
 from tierce.ir.symbols import fresh_name, symbols_of
-from tierce.rewrite import Builder
+from tierce.rewrite import Builder, constant_int
 from tierce_gpu.dialects import gpu
-from tierce_gpu.transforms.device_code.kernels import constant_sizes, needed_symbols
+from tierce_gpu.transforms.device_code.kernels import needed_symbols
+from tierce_gpu.transforms.device_code.sizes import statable
 from tierce_std.dialects import arith, memref
 
 _ARGUMENTS = (gpu.BlockId, gpu.ThreadId, gpu.GridDim, gpu.BlockDim, gpu.ClusterId, gpu.ClusterDim)
@@ -87,8 +88,8 @@ def _outline(launch: gpu.Launch) -> None:
 def _make_kernel(launch: gpu.Launch, name: str, captures: list[ir.Value]) -> gpu.Func:
     kernel = gpu.Func.build(name, [value.type for value in captures])
     kernel.known_block_size, kernel.known_grid_size = (
-        constant_sizes(launch.block_size),
-        constant_sizes(launch.grid_size),
+        statable(map(constant_int, launch.block_size)),
+        statable(map(constant_int, launch.grid_size)),
     )
     entry, old = kernel.body.block, launch.body.block
     b, mapping = Builder(entry, None, launch.location), dict(zip(captures, kernel.arguments))

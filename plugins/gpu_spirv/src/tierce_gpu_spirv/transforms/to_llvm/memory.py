@@ -8,7 +8,7 @@ from tierce import ir
 from tierce.diagnostics import Error
 from tierce.ir.symbols import fresh_name
 from tierce.rewrite import Builder
-from tierce_gpu.to_llvm import WORKGROUP
+from tierce_gpu.llvm_targets.conversion import WORKGROUP
 from tierce_gpu_spirv.dialects import spirv
 from tierce_gpu_spirv.dialects.spirv.types import length, part
 from tierce_gpu_spirv.transforms.to_llvm.built_ins import read_built_in

@@ -6,9 +6,10 @@ from tierce import builtin, ir
 from tierce.diagnostics import Error
 from tierce.dialect import FunctionLike, NoMemoryEffect
 from tierce.ir.blame import locate
-from tierce.ir.symbols import lookup, references
+from tierce.ir.symbols import lookup, references, symbols_of
 from tierce.rewrite import Builder
 from tierce_gpu.dialects import gpu
+from tierce_gpu.transforms.device_code.sizes import LaunchSizes, launch_sizes, workgroup_sizes
 from tierce_gpu_spirv.dialects import spirv
 from tierce_gpu_spirv.environments import VULKAN, target_of
 from tierce_gpu_spirv.transforms.to_spirv import buffers
@@ -16,13 +17,12 @@ from tierce_gpu_spirv.transforms.to_spirv.arguments import Arguments, has_bare_b
 from tierce_gpu_spirv.transforms.to_spirv.emitter import Emitter
 from tierce_gpu_spirv.transforms.to_spirv.regions import emit_region
 from tierce_gpu_spirv.transforms.to_spirv.simplify import simplify
-from tierce_gpu_spirv.transforms.to_spirv.workgroups import LaunchSizes, launch_sizes, workgroup_sizes
 from tierce_std.dialects import memref
 
 
 def convert_gpu_to_spirv(op: ir.Operation, *, use_64bit_index: bool = False) -> None:
     """A module with no target environment is converted for Vulkan. OpenCL's indices always have 64 bits."""
-    sizes = launch_sizes(op)
+    sizes = launch_sizes(op, "block")
     for source in op.walk(gpu.Module):
         converted = convert_module(source, target_of(source) or VULKAN, wide_index=use_64bit_index, sizes=sizes)
         Builder.ahead_of(source).insert(converted)
@@ -44,8 +44,10 @@ def convert_module(
     for op in copy.walk():
         if isinstance(op, memref.AtomicRMW | memref.GenericAtomicRMW) and buffers.is_workgroup(op.memref.type):
             e.held_as_integers.add(op.result.type)
+    originals = symbols_of(source)
     for function in _reached_functions(copy):
-        e.workgroup_size = _workgroup_size(function, target, sizes or {}) if gpu.KERNEL in function.attributes else None
+        is_kernel = gpu.KERNEL in function.attributes
+        e.workgroup_size = _workgroup_size(originals[function.sym_name], target, sizes or {}) if is_kernel else None
         try:
             _convert_function(e, function, function.sym_name in bare)
         except Error as error:
@@ -73,7 +75,7 @@ def _reached_functions(source: gpu.Module) -> list[FunctionLike]:
     return functions
 
 
-def _workgroup_size(kernel: FunctionLike, target: spirv.TargetEnv, launched: LaunchSizes) -> tuple[int, ...] | None:
+def _workgroup_size(kernel: ir.Operation, target: spirv.TargetEnv, launched: LaunchSizes) -> tuple[int, ...] | None:
     size, *others = workgroup_sizes(kernel, launched)
     if size and not others:
         return size

@@ -16,6 +16,7 @@ from tierce_gpu_spirv.transforms.to_spirv.emitter import is_held_as_bits
 from tierce_std.dialects import arith, math, memref
 from tierce_std.transforms.approximation.expansion import approximate_math
 from tierce_std.transforms.arith.formulas import Emitter, Term
+from tierce_std.transforms.arith.rounding import expand_rounding_mode
 from tierce_vector.dialects import vector
 
 _IN_SINGLE = {"exp", "exp2", "expm1", "tanh", "erf", "log", "log2", "log1p", "atan", "rsqrt", "ipowi"}
@@ -96,22 +97,9 @@ def _sine_and_cosine(op: math.Sincos, b: Builder) -> list[ir.Value] | None:
 
 
 def _directed_rounding(op: arith.TruncF, b: Builder) -> list[ir.Value] | None:
-    """SPIR-V's own rounding modes are for few targets, so move the nearest float a step if it is on the wrong side."""
-    mode = op.roundingmode
-    if mode in (None, "to_nearest_even") or is_held_as_bits(op.result.type):
-        return None
-    exact = Term(Emitter(b), op.source)
-    nearest = exact.resized(ir.element_type(op.result.type))
-    inward, outward = ((nearest.bits() + step).as_float(nearest.element) for step in (-1, 1))
-    wanted, found = abs(exact), abs(nearest.resized(exact.element))
-    if mode == "to_nearest_away":
-        beyond = abs(outward.resized(exact.element))
-        return [nearest.unless((wanted - found).equals(beyond - wanted), outward).value]
-    rounded = nearest.unless(found > wanted, inward)
-    if mode != "toward_zero":
-        away = nearest.unless(found < wanted, outward)
-        rounded = rounded.unless(exact > 0.0 if mode == "upward" else exact < 0.0, away)
-    return [rounded.value]
+    """SPIR-V's own rounding modes are for few targets."""
+    rounded = None if is_held_as_bits(op.result.type) else expand_rounding_mode(op, b)
+    return [rounded] if rounded else None
 
 
 _EXPANSIONS: dict[type[ir.Operation], Callable[[Any, Builder], list[ir.Value] | None]] = {

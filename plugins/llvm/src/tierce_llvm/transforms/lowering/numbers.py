@@ -8,8 +8,11 @@ from tierce import ir
 from tierce_llvm.dialects import llvm
 from tierce_llvm.transforms.lowering.converter import LLVMConverter
 
+Insert = Callable[[ir.Operation], ir.Value]
+"""Places an op and gives its result, as a converter or any builder does."""
 
-def resize(converter: LLVMConverter, value: ir.Value, type: ir.Type, signed: bool = False) -> ir.Value:
+
+def resize(insert: Insert, value: ir.Value, type: ir.Type, signed: bool = False) -> ir.Value:
     """Integers or floats, widened or narrowed to a type."""
     if value.type is type:
         return value
@@ -18,11 +21,11 @@ def resize(converter: LLVMConverter, value: ir.Value, type: ir.Type, signed: boo
         cls = llvm.FPExt if widens else llvm.FPTrunc
     else:
         cls = (llvm.SExt if signed else llvm.ZExt) if widens else llvm.Trunc
-    return converter(cls.create([value], [type]))
+    return insert(cls.create([value], [type]))
 
 
-def reinterpret(converter: LLVMConverter, value: ir.Value, type: ir.Type) -> ir.Value:
-    return value if value.type is type else converter(llvm.Bitcast(value, type))
+def reinterpret(insert: Insert, value: ir.Value, type: ir.Type) -> ir.Value:
+    return value if value.type is type else insert(llvm.Bitcast(value, type))
 
 
 def integers_like(type: ir.Type) -> ir.Type:

@@ -8,10 +8,11 @@ from tierce import ir
 from tierce_llvm.dialects import llvm
 from tierce_llvm.transforms.lowering import LLVMConverter, ToLLVM
 from tierce_llvm.transforms.lowering.elementwise import apply_rule, direct, elementwise, emulated_float, flags_of
-from tierce_llvm.transforms.lowering.numbers import integers_like, reinterpret, resize
+from tierce_llvm.transforms.lowering.numbers import reinterpret, resize
 from tierce_llvm.transforms.lowering.parts import part_types
 from tierce_llvm.transforms.lowering.types import convert_type, has_rows, row_type
 from tierce_std.dialects import arith
+from tierce_std.transforms.arith.rounding import expand_rounding_mode
 
 _Values = Sequence[ir.Value]
 _DIRECT: dict[type[ir.Operation], type[ir.Operation] | str] = {
@@ -95,28 +96,7 @@ def _resize_float(op: ir.Operation, b: LLVMConverter, operands: _Values, type: i
     (exact,) = operands
     if ir.element_type(exact.type) is ir.bf16:  # LLVM cannot always widen it further in one step
         exact = resize(b, exact, ir.with_element(type, ir.f32))
-    nearest = resize(b, exact, type)
-    mode = op.roundingmode if isinstance(op, arith.TruncF) else None
-    return nearest if mode is None or mode == "to_nearest_even" else _rounded(b, exact, nearest, mode)
-
-
-def _rounded(b: LLVMConverter, exact: ir.Value, nearest: ir.Value, mode: str) -> ir.Value:
-    """Few targets can select a rounding mode, so move the nearest float one step where it lies on the wrong side."""
-    type, integers = nearest.type, integers_like(nearest.type)
-    bits = reinterpret(b, nearest, integers)
-    inward, outward = (reinterpret(b, b(llvm.Add(bits, b.constant(step, integers))), type) for step in (-1, 1))
-    wanted, found, beyond = (
-        b.intrinsic("fabs", [resize(b, each, exact.type)], exact.type) for each in (exact, nearest, outward)
-    )
-    if mode == "to_nearest_away":
-        is_tie = b(llvm.FCmp(b(llvm.FSub(wanted, found)), b(llvm.FSub(beyond, wanted)), "oeq"))
-        return b(llvm.Select(is_tie, outward, nearest))
-    towards_zero = b(llvm.Select(b(llvm.FCmp(found, wanted, "ogt")), inward, nearest))
-    if mode == "toward_zero":
-        return towards_zero
-    away = b(llvm.Select(b(llvm.FCmp(found, wanted, "olt")), outward, nearest))
-    goes_away = b(llvm.FCmp(exact, b.constant(0.0, exact.type), "ogt" if mode == "upward" else "olt"))
-    return b(llvm.Select(goes_away, away, towards_zero))
+    return resize(b, exact, type)
 
 
 @ToLLVM.register(arith.CeilDivSI, arith.CeilDivUI, arith.FloorDivSI, arith.ScalingExtF, arith.ScalingTruncF)
@@ -133,5 +113,7 @@ def _expand(op: ir.Operation, b: LLVMConverter) -> None:
 def _float_cast(op: ir.Operation, b: LLVMConverter) -> None:
     if emulated_float(op):
         _expand(op, b)
+    elif isinstance(op, arith.TruncF) and (rounded := expand_rounding_mode(op, b)):
+        b.replace(op, rounded)
     else:
         apply_rule(op, b, _resize_float)
