@@ -132,3 +132,19 @@ def test_tanh_divides_by_a_corrected_reciprocal(assemble):
     text = ptx(one_launch("%a: memref<f32>", body))
     assert "rcp.approx.ftz.f32" in text and "div." not in text
     assemble(text, "sm_90a")
+
+
+def test_host_code_is_not_taken_for_a_kernel_where_the_schedule_makes_none():
+    text = """func.func @main(%x: tensor<0xf32>) -> tensor<0xf32> {
+      %y = math.exp %x : tensor<0xf32>
+      return %y : tensor<0xf32> }"""
+    with pytest.raises(tierce.Error, match=r":1:.*no kernel to write"):
+        ptx(text)
+
+
+def test_linalg_in_a_function_that_is_a_kernel_stays_there(assemble):
+    text = ptx("""func.func @clear(%a: memref<8xf32>, %x: f32) attributes {gpu.kernel} {
+      linalg.fill ins(%x : f32) outs(%a : memref<8xf32>)
+      return }""")
+    assert re.findall(r"\.entry (\w+)", text) == ["clear"]
+    assemble(text, "sm_90a")

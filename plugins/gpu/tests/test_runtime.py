@@ -242,3 +242,12 @@ def test_a_kernel_may_call_a_function_with_the_name_that_it_would_get(backend):
     body = launch("func.call @main_kernel(%a, %i) : (memref<8xi32>, index) -> ()", "%c8")
     tierce.compile(main("%a: memref<8xi32>", body, extra=extra), backend)(found := numbers())
     assert list(found) == list(2 * numbers())
+
+
+def test_the_assembly_has_each_workgroup_size_that_is_constant_or_was_launched():
+    body = launch(add("%a", "%a"), "%c2") + launch(add("%a", "%a"))
+    function = tierce.compile(main("%a: memref<8xi32>, %n: index", body), DEVICE)
+    sizes = re.compile(r"known_block_size = array<i32: (\d+)")
+    assert sizes.findall(function.assembly()) == ["2"]
+    function(numbers(), 5)
+    assert sizes.findall(function.assembly()) == ["2", "5"]

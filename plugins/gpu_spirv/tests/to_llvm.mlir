@@ -1,5 +1,5 @@
 // RUN: tierce opt %s --split-input-file --convert-spirv-to-llvm --verify-diagnostics | FileCheck %s
-// RUN: tierce opt %s --split-input-file --convert-spirv-to-llvm --verify-diagnostics | mlir-opt --split-input-file
+// RUN: tierce opt %s --split-input-file --convert-spirv-to-llvm=client-api=Vulkan --verify-diagnostics | mlir-opt --split-input-file
 
 // CHECK-DAG: llvm.mlir.global external @data() {{.*}} : !llvm.array<72 x i8>
 // CHECK-DAG: llvm.mlir.global private @tile({{.*}}addr_space = 3

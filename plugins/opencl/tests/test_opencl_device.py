@@ -77,3 +77,25 @@ def test_a_launch_repeats_without_python_until_its_arguments_change(monkeypatch)
         function(numbers := np.arange(4, dtype=np.int32))
         assert numbers.tolist() == [7500 + i for i in range(4)]
     assert len(through_python) < 100
+
+
+@pytest.mark.parametrize(("wanted", "product"), [("SPIR-V", "spirv.FMul"), ("OpenCL C", " * ")])
+def test_the_assembly_is_in_the_language_that_the_driver_gets(wanted, product):
+    require_device("opencl", wanted)
+    text = one_launch("%a: memref<5xT>", SQUARE).replace("xT", "xf32")
+    assert product in tierce.compile(text, "opencl", device=wanted).assembly()
+
+
+def test_a_kernel_of_unknown_workgroup_size_may_assert():
+    text = one_launch("%holds: i1, %n: index", 'cf.assert %holds, "fails"').replace("%sx = %threads", "%sx = %n")
+    assert "global" in tierce.translate(text, "opencl-c")
+
+
+def test_linalg_is_scheduled_on_the_way_to_c():
+    text = """func.func @main(%x: tensor<64x128xf32>) -> tensor<64x128xf32> {
+      %y = linalg.softmax dimension(1) ins(%x : tensor<64x128xf32>) outs(%x : tensor<64x128xf32>) -> tensor<64x128xf32>
+      return %y : tensor<64x128xf32> }"""
+    source = tierce.translate(text, "opencl-c")
+    cl = pytest.importorskip("pyopencl")
+    context = cl.Context([require_device("opencl", "OpenCL C").adapter.device])
+    assert len(cl.Program(context, source).build(["-w"], cache_dir=False).all_kernels()) == 1

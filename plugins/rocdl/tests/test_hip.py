@@ -127,3 +127,8 @@ def test_failures_are_errors(hip):
 def test_a_missing_library_is_named(monkeypatch, tmp_path):
     monkeypatch.setenv("ROCM_PATH", str(tmp_path))
     assert "install ROCm" in HIP().unavailable()
+
+
+def test_the_assembly_is_the_chosen_chips(hip):
+    assembly = tierce.compile(SCALE, backend="hip", device=1).assembly()
+    assert "amdgcn-amd-amdhsa--gfx1100" in assembly and "v_mul_f32" in assembly

@@ -84,3 +84,8 @@ def test_a_feature_that_the_device_lacks(device, monkeypatch):
     monkeypatch.setattr(device, "target", target_environment(device.adapter))
     with pytest.raises(tierce.Error, match=r":\d+:\d+: error: .*needs the capability Float64"):
         tierce.compile(one_launch("%a: memref<?xf64>", INCREMENT.replace("f32", "f64")), "vulkan")
+
+
+def test_the_assembly_is_the_shader(device):
+    assembly = tierce.compile(one_launch("%a: memref<?xf32>", INCREMENT), "vulkan").assembly()
+    assert 'spirv.EntryPoint "GLCompute"' in assembly and "spirv.FAdd" in assembly

@@ -299,3 +299,9 @@ def test_a_library_that_is_out_of_memory(mock, cupy):
     f, cupy.empty = tierce.compile(chain(1), "cuda"), refuse
     with pytest.raises(tierce.Error, match=r"cannot allocate a result on the device: the pool is full"):
         f(cupy.array(floats(4, 3)), cupy.array(floats(3, 3)))
+
+
+@pytest.mark.parametrize("rows", ["4", "?"])
+def test_the_assembly_is_the_ptx_even_of_kernels_that_are_compiled_on_demand(mock, rows):
+    assembly = tierce.compile(chain(1, rows), "cuda").assembly()
+    assert ".visible .entry" in assembly and "fma.rn" in assembly

@@ -120,6 +120,10 @@ class Device(ABC, Generic[Buffer, Code]):
     def compile(self, kernel: Kernel, options: Options) -> Code:
         """Called once for each kernel and workgroup size."""
 
+    def assembly(self, kernel: Kernel, options: Options) -> str:
+        """What `compile` would give the driver, as text for people. It may consume the kernel too."""
+        return str(kernel.module)
+
     @abstractmethod
     def launch(self, code: Code, dispatch: Dispatch[Buffer]) -> None:
         """Start a grid that sees all that earlier ones wrote. It need not have ended on return."""

@@ -8,6 +8,7 @@ _HOST_CODE = [
     ("gpu-map-parallel-loops", "Assign scf.parallel loops to workgroups and threads", "loops:map_parallel_loops"),
     ("convert-parallel-loops-to-gpu", "Turn mapped scf.parallel nests into launches", "loops:convert_parallel_loops"),
     ("convert-affine-for-to-gpu", "Turn outermost affine.for nests into launches", "loops:convert_affine_loops"),
+    ("gpu-assert-on-host", "Make the host assert what its kernels did", "assertions:assert_on_host"),
     ("gpu-to-host", "Do the host's gpu ops and helper functions in host memory", "to_host:to_host"),
 ]
 _DEVICE_CODE = [
@@ -68,4 +69,8 @@ def tierce_lowerings() -> list[Lowering]:
     passes = "gpu-launch-sink-index-computations,gpu-kernel-outlining{share-globals},gpu-schedule"
     dialects = "linalg tensor bufferization arith math func scf cf affine vector memref"
     on_tensors = [f"{name}<tensor>" for name in dialects.split()]
-    return [Lowering(passes, " ".join(["linalg", *on_tensors]), "gpu linalg", only="spirv rocdl nvvm")]
+    consumes = " ".join(["linalg", *on_tensors])
+    return [
+        Lowering(passes, consumes, "gpu linalg", only="spirv rocdl nvvm"),
+        Lowering(f"{passes}{{device=subgroup:0}}", consumes, "gpu linalg", only="opencl-c"),  # which has no shuffles
+    ]

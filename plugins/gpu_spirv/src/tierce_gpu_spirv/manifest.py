@@ -65,7 +65,8 @@ def tierce_decode(data: bytes) -> str | None:
 @hookimpl
 def tierce_levels() -> list[Level]:
     takes = "builtin func arith math index ub cf scf affine memref bufferization vector gpu llvm spirv"
-    return [Level("spirv", takes, "gpu-kernel-outlining,convert-gpu-to-spirv,spirv-lower-abi-attrs,spirv-update-vce")]
+    passes = "gpu-kernel-outlining,gpu-assert-on-host,convert-gpu-to-spirv,spirv-lower-abi-attrs,spirv-update-vce"
+    return [Level("spirv", takes, passes)]
 
 
 @hookimpl

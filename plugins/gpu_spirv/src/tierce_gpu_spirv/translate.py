@@ -11,6 +11,7 @@ from tierce.dialect import FunctionLike
 from tierce.ir.symbols import rename_references, symbols_of
 from tierce_gpu.dialects import gpu
 from tierce_gpu.transforms.device_code.sizes import launch_sizes
+from tierce_gpu.transforms.host_code.assertions import assert_on_host
 from tierce_gpu_spirv.binary.writer import write
 from tierce_gpu_spirv.dialects import spirv
 from tierce_gpu_spirv.environments import OPENCL, VULKAN, target_of
@@ -33,6 +34,7 @@ def translate(program: ir.Operation, chip: str | None = None) -> bytes:
         tierce.run_pipeline(program, "gpu-kernel-outlining")
     if not (sources := program.walk(gpu.Module)):
         raise Error("the program has no kernel to write as SPIR-V", program.location)
+    assert_on_host(program)
     target = target_of(sources[0]) or default
     merged = _merged(program, sources)
     return write(finish(convert_module(merged, target, sizes=launch_sizes(program, "block"))))

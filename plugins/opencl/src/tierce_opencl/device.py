@@ -105,18 +105,27 @@ class OpenCLDevice(Device[Any, Function]):
             cl.enqueue_copy(self._queue, data, buffer)
 
     def compile(self, kernel: Kernel, options: Options) -> Function:
-        adapter, device = self.adapter, self.adapter.device
+        device = self.adapter.device
         size = kernel.buffers * device.address_bits // 8 + struct.calcsize(kernel.scalars)
         if size > device.max_parameter_size:
             raise Error(f"passes {size} bytes of arguments, but the device allows {device.max_parameter_size}")
-        takes_spirv = adapter.spirv_minor is not None
-        name, code = translate(kernel, self.target, options.strict_fp, takes_spirv, adapter.has("cl_khr_fp16"))
+        name, code = self._translate(kernel, options)
         flags = ["-w"]
         if device.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT:
             flags.append("-cl-fp32-correctly-rounded-divide-sqrt")
         with _doing("compile the kernel"), warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):
             program = cl.Program(self._context, code).build(flags, cache_dir=False)
             return Function(cl.Kernel(program, name), kernel)
+
+    def assembly(self, kernel: Kernel, options: Options) -> str:
+        from tierce_gpu_spirv.binary.reader import read
+
+        _, code = self._translate(kernel, options)
+        return code if isinstance(code, str) else str(read(code))
+
+    def _translate(self, kernel: Kernel, options: Options) -> tuple[str, bytes | str]:
+        takes_spirv, has_halves = self.adapter.spirv_minor is not None, self.adapter.has("cl_khr_fp16")
+        return translate(kernel, self.target, options.strict_fp, takes_spirv, has_halves)
 
     def launch(self, code: Function, dispatch: Dispatch[Any]) -> None:
         try:

@@ -11,6 +11,7 @@ from tierce_gpu.dialects import gpu
 from tierce_gpu.transforms.device_code.kernels import kernels_in
 from tierce_gpu.transforms.device_code.prepare import isolate, prepare_kernel
 from tierce_gpu.transforms.device_code.sizes import launch_sizes, workgroup_sizes
+from tierce_gpu.transforms.host_code.assertions import assert_on_host
 from tierce_gpu_spirv.binary.writer import write
 from tierce_gpu_spirv.dialects import spirv
 from tierce_gpu_spirv.lowering import lower
@@ -37,7 +38,8 @@ def _variants(program: ir.Operation) -> Iterator[gpu.Module]:
     for function in kernels_in(program):
         for size in sorted(workgroup_sizes(function, launched), key=lambda size: size or ()):
             if size is None or min(size) < 1:
-                yield isolate(function)[0]
+                assert_on_host(module := isolate(function)[0])
+                yield module
             else:
                 x, y, z = size
                 yield prepare_kernel(function, Limits(), (x, y, z)).kernel.module

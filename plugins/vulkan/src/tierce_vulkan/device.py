@@ -51,6 +51,11 @@ class VulkanDevice(Device[Buffer, Pipeline]):
             raise Error(f"passes {len(kernel.scalars)} scalars, but the device takes {_SPILL_BYTES} bytes of them")
         return self._pipelines.get(make_shader(kernel, self.adapter, self.target, options))
 
+    def assembly(self, kernel: Kernel, options: Options) -> str:
+        from tierce_gpu_spirv.binary.reader import read
+
+        return str(read(make_shader(kernel, self.adapter, self.target, options).binary))
+
     @cached_property
     def _spilled(self) -> Buffer:
         return self.memory.allocate(_SPILL_BYTES)

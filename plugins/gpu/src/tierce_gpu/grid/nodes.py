@@ -44,6 +44,12 @@ class Memory(NamedTuple):
     """The global that it is, which tells it from others of its size."""
 
 
+Kind = type[ir.Operation] | str
+"""An op's class, a primitive's name, or one of the names above."""
+Detail = int | str | Memory | None
+"""An axis or an argument's position, a reduction's kind, or memory."""
+
+
 class Node:
     """An operation, and its result if it has a type. Constants, ids, arguments and memory are in no list of items."""
 
@@ -51,20 +57,33 @@ class Node:
 
     def __init__(
         self,
-        kind: Any,
+        kind: Kind,
         operands: Sequence[Node],
         type: Any,
         attributes: dict[str, ir.Attribute] | None = None,
-        detail: Any = None,
+        detail: Detail = None,
     ) -> None:
         self.kind, self.operands, self.type, self.attributes = kind, list(operands), type, attributes or {}
-        """`kind` is an op's class, a primitive's name, or one of the names above."""
         self.detail = detail
-        """An axis, an argument's position, a reduction's kind, or a `Memory`."""
         self.location: Location | None = None
         self.level = Level.WORKGROUP
         self.depth = 0
         """How long a chain of arithmetic computes it again, from values that all of a gang shares and from ids."""
+
+    @property
+    def position(self) -> int:
+        assert isinstance(self.detail, int)
+        return self.detail
+
+    @property
+    def reduction(self) -> str:
+        assert isinstance(self.detail, str)
+        return self.detail
+
+    @property
+    def memory(self) -> Memory:
+        assert isinstance(self.detail, Memory)
+        return self.detail
 
     @property
     def number(self) -> int | None:

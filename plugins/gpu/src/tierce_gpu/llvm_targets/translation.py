@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, TypeGuard
 
-from tierce import ir, run_pipeline
+from tierce import Error, ir, run_pipeline
 from tierce.builtin import Module
 from tierce.ir.symbols import is_public, symbols_of
 from tierce_gpu.device import Kernel, Limits
@@ -31,8 +31,13 @@ class Target(NamedTuple):
 
 
 def lower_and_link(module: Module, target: Target) -> ir.Operation:
-    """A module that has no kernels, and of which the schedule makes none, is itself taken for device code."""
-    scheduled = _take_scheduled_kernels(module, target)
+    """A module with neither gpu modules nor anything to schedule is itself taken for device code."""
+    entry = _entry_to_schedule(module)
+    scheduled = _take_scheduled_kernels(module, entry, target) if entry else []
+    if entry and not scheduled and not module.walk(gpu.Module):
+        raise Error(
+            f"the program has no kernel to write, as @{entry.sym_name} has no work for a device", entry.location
+        )
     for kernel in scheduled:
         target.lower_scheduled(kernel)
     written = _lower_scopes(module, target.lower_written) if module.walk(gpu.Module) or not scheduled else []
@@ -55,12 +60,24 @@ def _needs_schedule(op: ir.Operation) -> bool:
     return op.name.startswith("linalg.") or any(isinstance(value.type, ir.TensorType) for value in values)
 
 
-def _take_scheduled_kernels(module: Module, target: Target) -> list[Kernel]:
-    """The host's structured ops as the kernels that a back end would launch. They leave the module."""
-    hosts = [op for op in symbols_of(module).values() if isinstance(op, func.Func) and not op.is_declaration]
+def _is_host_function(op: ir.Operation) -> TypeGuard[func.Func]:
+    """The gpu dialect and each vendor's have a unit attribute `kernel`."""
+    return (
+        isinstance(op, func.Func)
+        and not op.is_declaration
+        and not any(key.endswith(".kernel") for key in op.attributes)
+    )
+
+
+def _entry_to_schedule(module: Module) -> func.Func | None:
+    hosts = list(filter(_is_host_function, symbols_of(module).values()))
     if not any(_needs_schedule(op) for host in hosts for op in host.walk()):
-        return []
-    entry = min(hosts, key=lambda host: (host.sym_name != "main", not is_public(host)))
+        return None
+    return min(hosts, key=lambda host: (host.sym_name != "main", not is_public(host)))
+
+
+def _take_scheduled_kernels(module: Module, entry: func.Func, target: Target) -> list[Kernel]:
+    """The host's structured ops as the kernels that a back end would launch. They leave the module."""
     run_pipeline(module, "gpu-kernel-outlining", verify_each=False)
     written = set(kernels_in(module))
     run_pipeline(module, target.schedule(entry.sym_name), verify_each=False)

@@ -39,6 +39,10 @@ def byte_range(descriptor: Sequence[int], size: int) -> tuple[int, int] | None:
     return descriptor[0] + low * size, descriptor[0] + (high + 1) * size
 
 
+_Key = tuple[Triple, int, tuple[int, ...]]
+"""What tells variants apart: the workgroup's size, its dynamic memory, and the memrefs that start inside buffers."""
+
+
 class _Variant(NamedTuple):
     code: Any
     layout: struct.Struct
@@ -65,7 +69,9 @@ class LoadedKernel:
         self.accesses = [access_of(value) for value in memrefs]
         stated = (getattr(op, "alignment", None) for op in function.walk() if op.operands)
         self.alignment: int = max(filter(None, stated), default=1)
-        self.variants: dict[tuple[Triple, int, tuple[int, ...]], _Variant] = {}
+        self.variants: dict[_Key, _Variant] = {}
+        self.expected: set[_Key] = set()
+        """Those that launches of constant sizes will ask for."""
 
     def variant(self, block: Triple, shared: int = 0, shifted: tuple[int, ...] = ()) -> _Variant:
         if (found := self.variants.get((block, shared, shifted))) is None:
@@ -75,6 +81,12 @@ class LoadedKernel:
             found = _Variant(device.compile(kernel, self.options), struct.Struct(kernel.scalars), messages)
             self.variants[block, shared, shifted] = found
         return found
+
+    def assembly(self) -> Iterator[str]:
+        """That of each variant which is expected or has been compiled. Code is not kept, so it is generated anew."""
+        device = self.memory.device
+        for key in sorted({*self.expected, *self.variants}):
+            yield device.assembly(prepare_kernel(self.function, device.limits, *key).kernel, self.options)
 
 
 class Launch:

@@ -26,7 +26,7 @@ def load(module: Module, entry: EntryPoint, options: Options, queue: Queue) -> S
         with queue.run_lock:
             _compile_early(op, kernels[op.kernel])
 
-    session = Session(queue)
+    session = Session(queue, list(kernels.values()))
     schedule_host(module, entry, options, keep_waits=True)
     instrument(module, entry.name, session, kernels)
     lower_host(module, options)
@@ -36,6 +36,9 @@ def load(module: Module, entry: EntryPoint, options: Options, queue: Queue) -> S
 
 def _compile_early(op: gpu.LaunchFunc, kernel: LoadedKernel) -> None:
     """Where the sizes are constants, a kernel's faults are found before anything runs."""
-    if ON_DEMAND not in kernel.function.attributes and (workgroup := constant_workgroup(op)):
+    if not (workgroup := constant_workgroup(op)):
+        return
+    kernel.expected.add((*workgroup, ()))
+    if ON_DEMAND not in kernel.function.attributes:
         with located(op):
             kernel.variant(*workgroup)

@@ -12,6 +12,7 @@ from tierce import Error, ir
 from tierce.backend.pickling import Picklable
 from tierce.ir.blame import located
 from tierce_cpu.runtime.table import FUNCTIONS, PythonFunction
+from tierce_gpu.runtime.launches import LoadedKernel
 from tierce_gpu.runtime.memory import Kept, Memory
 from tierce_gpu.runtime.repeats import Repeat
 
@@ -44,7 +45,8 @@ class Queue:
 class Session(Picklable):
     """Stands for the compiled function."""
 
-    def __init__(self, queue: Queue) -> None:
+    def __init__(self, queue: Queue, kernels: Sequence[LoadedKernel]) -> None:
+        self.kernels = kernels
         self.queue, self.memory, self.number = queue, queue.memory, next(_numbers)
         self.sites: list[tuple[ir.Operation, Action]] = []
         self.host: Callable[..., Any]
@@ -57,6 +59,11 @@ class Session(Picklable):
         FUNCTIONS.setdefault(name, PythonFunction(("i64",) * (2 + words), None, _act))
         self.sites.append((op, action))
         return name, (self.number, len(self.sites) - 1)
+
+    def assembly(self) -> str:
+        """The code of the kernels, in the device's own language."""
+        with self.queue.run_lock:
+            return "\n".join(text for kernel in self.kernels for text in kernel.assembly())
 
     def __call__(self, *arguments: Any) -> Any:
         with self.queue.run_lock:

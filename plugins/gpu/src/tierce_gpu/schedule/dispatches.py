@@ -26,8 +26,14 @@ Labels = tuple[int | None, ...]
 """For each loop or dimension, the root's loop that it is. Reduction loops that are none of those are negative."""
 
 _LIGHT_OPS = 12
+"""A producer of no more ops is computed again for each use of an element."""
 _MOST_ARRAYS = 24
 _MOST_MEMBERS = 96
+_LONGER_ROW = 2
+"""How many times as long as the first a further reduction of a kernel of rows may be."""
+_ROW_MISMATCH = 4
+"""By what factor a reduction and the row of the root that uses it may differ in length, as one team runs both."""
+_FEW_PARTS = 2
 
 
 class _Use(NamedTuple):
@@ -139,7 +145,7 @@ class Dispatch:
             return None
         if self.kind == "rows":
             first = self.anchors[0].op
-            alike = set(labels) == set(self.row_loops) and depth <= 2 * length(first, first.reduction_dims)
+            alike = set(labels) == set(self.row_loops) and depth <= _LONGER_ROW * length(first, first.reduction_dims)
             return "rows" if shares_rows and alike else None
         if self.anchors:
             return None
@@ -147,7 +153,8 @@ class Dispatch:
             kind = structure.classify(op, self.model, self.strict_fp)
             return None if self._sums_in_place and kind != "rows" else kind
         rest = length(self.root, set(self.loops).difference(labels))
-        return "rows" if shares_rows and set(labels) < set(self.loops) and depth <= 4 * rest <= 16 * depth else None
+        alike = depth <= _ROW_MISMATCH * rest and rest <= _ROW_MISMATCH * depth
+        return "rows" if shares_rows and set(labels) < set(self.loops) and alike else None
 
     def _continues_chain(self, op: linalg.Generic, labels: list[int | None]) -> bool:
         if structure.classify(op, self.model, self.strict_fp) != "contraction":
@@ -237,7 +244,7 @@ class Dispatch:
         if not isinstance(op, tensor.Concat) or op in self.members:
             return is_array(op.operands[0].type)
         # Every part is computed for every element, which pays only for few parts or for a copy.
-        few = len(op.operands) <= (_MOST_ARRAYS // 2 if _is_free(self.root) else 2)
+        few = len(op.operands) <= (_MOST_ARRAYS // 2 if _is_free(self.root) else _FEW_PARTS)
         return few and use.once and len(op.result.users) == 1 and op.result not in self.arrays
 
 

@@ -13,6 +13,18 @@ from tierce_gpu.schedule.structure import SHORT, Contraction, Sizes
 
 _GAP = 4
 """The most that is left free for each line in workgroup memory."""
+_VECTOR = 4
+"""A depth that can be read in vectors of so many elements is split only into parts that can be too."""
+_MOST_RESIDENT = 8
+_OTHER_REGISTERS, _OTHER_REGISTERS_OF_LARGE = 64, 96
+"""What a thread needs beside its results: the second if it has a large tile in a small workgroup."""
+_LARGE_TILE, _SMALL_WORKGROUP = 64, 128
+_MOST_WIDE_RESULTS = 32
+"""For each thread, where an element takes two registers."""
+_CHAIN_SLACK = 1.25
+"""How much longer than its parts a chain may be estimated to take, as it also spares their results' way to memory."""
+_TENSOR_CORE_TILE, _TENSOR_CORE_STEP, _LEAST_TENSOR_CORE_DEPTH = 64, 8, 512
+"""A split for tensor cores counts square tiles, and gives each part a depth that is a multiple of the step."""
 
 
 class Tiling(NamedTuple):
@@ -32,8 +44,9 @@ class Tiling(NamedTuple):
     def resident(self) -> int:
         """How many workgroups have room in a compute unit's registers."""
         results = self.height * self.width
-        registers = results + 64 if results < 64 or self.threads > 128 else results + 96
-        return max(min(_REGISTERS // (self.threads * registers), 8), 1)
+        is_large = results >= _LARGE_TILE and self.threads <= _SMALL_WORKGROUP
+        registers = results + (_OTHER_REGISTERS_OF_LARGE if is_large else _OTHER_REGISTERS)
+        return max(min(_REGISTERS // (self.threads * registers), _MOST_RESIDENT), 1)
 
     def elements(self, chained: bool = False) -> tuple[int, int]:
         """What it keeps in workgroup memory of each operand: two stages or, on the left of a chain, a whole result."""
@@ -72,6 +85,12 @@ _STEP_LATENCY = 200
 _LAUNCH = 3500
 _MEMORY_BYTES = 24
 _REGISTERS = 65536
+_OPERAND_ISSUES, _STAGING_ISSUES = 1.7, 2
+"""The cost, in multiplications, of an element that a thread reads from workgroup memory, and of one that is staged."""
+_WORD = 4
+"""The bytes of a register, and of an element in the estimates."""
+_EXTRA_STEPS = 2
+"""The latency of a tile's first loads and its last stores."""
 
 
 def cycles(tiling: Tiling, sizes: Sizes, model: Model) -> float:
@@ -81,24 +100,25 @@ def cycles(tiling: Tiling, sizes: Sizes, model: Model) -> float:
     each_unit, steps = math.ceil(tiles / model.units), math.ceil(depth / tiling.depth)
     products, operands = tiling.height * tiling.width, tiling.height + tiling.width
     staged = (tiling.rows + tiling.columns) * tiling.depth
-    issued = tiling.threads * (tiling.depth + 1) * (products + 1.7 * operands) + 2 * staged
-    step = max(issued / _MULTIPLIERS, 4 * staged / _MEMORY_BYTES)
+    issued = tiling.threads * (tiling.depth + 1) * (products + _OPERAND_ISSUES * operands) + _STAGING_ISSUES * staged
+    step = max(issued / _MULTIPLIERS, _WORD * staged / _MEMORY_BYTES)
     waves = math.ceil(each_unit / tiling.resident)
     alone = issued / min(tiling.threads, _MULTIPLIERS)
     # Where only two workgroups fit a unit, a last wave of one is measured to take as long as a full one.
     idle = each_unit % 2 if tiling.resident == 2 and waves > 1 else 0
-    ending = tiling.rows * tiling.columns * 4 / _MEMORY_BYTES
-    return max((each_unit + idle) * (steps * step + ending), waves * (steps + 2) * (_STEP_LATENCY + alone))
+    ending = tiling.rows * tiling.columns * _WORD / _MEMORY_BYTES
+    return max((each_unit + idle) * (steps * step + ending), waves * (steps + _EXTRA_STEPS) * (_STEP_LATENCY + alone))
 
 
 def _fitting(model: Model, element: ir.Type, chained: bool = False) -> list[Tiling]:
     size = storage_bytes(element)
+    most_results = model.registers // 2 if size <= _WORD else min(model.registers // 2, _MOST_WIDE_RESULTS)
     return [
         each
         for each in TILINGS
         if each.threads <= model.threads
         and sum(each.elements(chained)) * size <= model.memory
-        and each.height * each.width <= (model.registers // 2 if size <= 4 else min(model.registers // 2, 32))
+        and each.height * each.width <= most_results
     ]
 
 
@@ -130,21 +150,21 @@ def chain_tiling(chain: Sequence[Contraction], model: Model) -> Tiling | None:
     times = {tiling: sum(cycles(tiling, each, model) for each in sizes) for tiling in fitting}
     apart = sum(cycles(best_tiling(each, element, model), each, model) for each in sizes) + _LAUNCH * (len(chain) - 1)
     best = min(times, key=times.__getitem__, default=None)
-    return best if best and times[best] <= 1.25 * apart else None
+    return best if best and times[best] <= _CHAIN_SLACK * apart else None
 
 
 def best_split(contraction: Contraction, extent: int, model: Model) -> int:
     """Into how many equal parts to cut a reduction loop of this extent."""
     batch, rows, columns, depth = contraction.sizes()
     if uses_tensor_cores(contraction, model):
-        tiles = max(batch * math.ceil(rows / 64) * math.ceil(columns / 64), 1)
-        most = min(model.units // tiles, depth // 512, SHORT)
-        return next((count for count in range(most, 1, -1) if extent % (8 * count) == 0), 1)
+        tiles = max(batch * math.ceil(rows / _TENSOR_CORE_TILE) * math.ceil(columns / _TENSOR_CORE_TILE), 1)
+        most = min(model.units // tiles, depth // _LEAST_TENSOR_CORE_DEPTH, SHORT)
+        return next((count for count in range(most, 1, -1) if extent % (_TENSOR_CORE_STEP * count) == 0), 1)
 
     def time(parts: int) -> float:
         sizes = Sizes(batch * parts, rows, columns, depth // parts)
-        summing = _LAUNCH + 4 * parts * batch * rows * columns / (_MEMORY_BYTES * model.units)
+        summing = _LAUNCH + _WORD * parts * batch * rows * columns / (_MEMORY_BYTES * model.units)
         return cycles(best_tiling(sizes, contraction.left.value.type, model), sizes, model) + summing * (parts > 1)
 
-    counts = [n for n in range(2, SHORT + 1) if extent % n == 0 and (extent % 4 or extent // n % 4 == 0)]
+    counts = [n for n in range(2, SHORT + 1) if extent % n == 0 and (extent % _VECTOR or extent // n % _VECTOR == 0)]
     return min([1, *(count for count in counts if depth // count >= SHORT + 1)], key=time)

@@ -65,6 +65,10 @@ class HIPDevice(Device[int, Function]):
         self._call("hipModuleGetFunction", code.handle, code.module, name.encode())
         return code
 
+    def assembly(self, kernel: Kernel, options: Options) -> str:
+        lower_kernel(kernel, self.chip)
+        return codegen.assembly(kernel.module, self.chip)
+
     def _unload(self, module: c_void_p, image: bytes) -> None:
         self.synchronize()
         self._call("hipModuleUnload", module)

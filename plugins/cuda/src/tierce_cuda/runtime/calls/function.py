@@ -36,6 +36,10 @@ class Function:
         self._callers: dict[tuple[type, ...], Caller | None] = {}
         self._host_cases: dict[Hashable, Case] = {}
 
+    def assembly(self) -> str:
+        """The PTX of the kernels."""
+        return self.session.assembly()
+
     def __repr__(self) -> str:
         return f"<function @{self.entry.name} compiled for the {self.card.name}>"
 

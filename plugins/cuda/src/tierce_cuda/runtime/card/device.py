@@ -15,10 +15,11 @@ from tierce.backend import Options
 from tierce.diagnostics import Error
 from tierce_cpu.runtime.cpus import usable_cpus
 from tierce_cuda.chips import chip_for
-from tierce_cuda.codegen.modules import COMPILER
+from tierce_cuda.codegen.modules import COMPILER, llvm_ir, ptx
 from tierce_cuda.runtime.card import driver
 from tierce_cuda.runtime.card.code import Code
 from tierce_cuda.runtime.card.launches import Launch
+from tierce_cuda.transforms.kernels import LoweredKernel
 from tierce_gpu.device import Device, Dispatch, Kernel, address_of
 
 if TYPE_CHECKING:
@@ -98,6 +99,10 @@ class Card(Device[Block, Code]):
         if self._compiling is not None:
             self._compiling.append(code)
         return code
+
+    def assembly(self, kernel: Kernel, options: Options) -> str:
+        LoweredKernel(kernel, self.chip, options.strict_fp).describe_buffers()
+        return ptx(llvm_ir(kernel.module, self.chip), self.chip).decode()
 
     @contextmanager
     def compiling(self) -> Iterator[None]:

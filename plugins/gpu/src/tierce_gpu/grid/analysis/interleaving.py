@@ -49,7 +49,7 @@ def interleave_private_memory(items: list[Item], lanes: int) -> None:
                     sizes[memory].add(_access_size(node, position))
     for memory, (size, *others) in sizes.items():
         if size and not others and all(_divisor(step.operands[1]) % size == 0 for _, step in steps[memory]):
-            memory.detail = memory.detail._replace(interleaved=size)
+            memory.detail = memory.memory._replace(interleaved=size)
             for some, step in steps[memory]:
                 b, at = NodeBuilder(), some.index(step)
                 step.operands[1] = b.binary(llvm.Mul, step.operands[1], lanes)

@@ -28,7 +28,7 @@ _NEVER = 1 << 20
 def _least_level(node: Node, layout: Layout) -> Level:
     kind = node.kind
     if kind == primitives.LOCAL_ID:
-        return layout.level(node.detail)
+        return layout.level(node.position)
     if kind in (primitives.SUBGROUP_ID, primitives.BALLOT, llvm.Load, llvm.Store, llvm.Fence, primitives.BARRIER):
         return Level.GANG  # memory may change between one gang's turn and the next
     if kind in ARITHMETIC or not (node.operands or kind in (primitives.LANE, PRIVATE_MEMORY, llvm.Call)):

@@ -167,7 +167,7 @@ class _Call:
                 return [
                     self.b.floating(SHARED_MEMORY, llvm.ptr, Memory(llvm.size_of(symbol.global_type), symbol=symbol))
                 ]
-            return [self.b.floating(llvm.AddressOf, llvm.ptr, **op.attributes)]
+            return [self.b.floating(llvm.AddressOf, llvm.ptr, None, **op.attributes)]
         operands = [self[value] for value in op.operands]
         if isinstance(op, llvm.Call):
             if not isinstance(name := op.attributes.get("callee"), ir.SymbolRefAttr):

@@ -8,7 +8,7 @@ from typing import Any
 
 from tierce import ir
 from tierce.diagnostics import Location
-from tierce_gpu.grid.nodes import PHI, Branch, Item, Node
+from tierce_gpu.grid.nodes import PHI, Branch, Detail, Item, Kind, Node
 from tierce_llvm.dialects import llvm
 from tierce_llvm.dialects.llvm.arithmetic import IntegerPredicate
 from tierce_llvm.transforms.expressions import FOLDS, NEUTRAL
@@ -39,7 +39,7 @@ class NodeBuilder:
         self.location: Location | None = None
         self._floating: dict[object, Node] = {}
 
-    def floating(self, kind: Any, type: ir.Type, detail: Any = None, **attributes: ir.Attribute) -> Node:
+    def floating(self, kind: Kind, type: ir.Type, detail: Detail = None, **attributes: ir.Attribute) -> Node:
         """A node without operands, which is made once and is in no list of items."""
         if (key := (kind, type, detail, *attributes.values())) not in self._floating:
             self._floating[key] = Node(kind, (), type, attributes, detail)
@@ -51,7 +51,7 @@ class NodeBuilder:
     def zero(self, type: ir.Type) -> Node:
         return self.constant(0, type) if isinstance(type, ir.IntegerType) else self.floating(llvm.Zero, type)
 
-    def add(self, kind: Any, operands: Leaves, type: Any, attributes: Any = None, detail: Any = None) -> Node:
+    def add(self, kind: Kind, operands: Leaves, type: Any, attributes: Any = None, detail: Detail = None) -> Node:
         numbers = [each.number for each in operands]
         if kind in NEUTRAL and numbers[1] == ir.wrap_integer(NEUTRAL[kind], type):
             return operands[0]

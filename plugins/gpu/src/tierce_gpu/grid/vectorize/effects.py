@@ -47,6 +47,7 @@ def _in_lane(gang: Gang, values: Values, lane: ir.Value) -> Values:
 
 def _once(gang: Gang, node: Node, operands: Values) -> Values:
     code, kind, attributes = gang.code, node.kind, dict(node.attributes)
+    assert not isinstance(kind, str)
     if kind is llvm.AtomicCmpXchg:
         outcome = code.make(kind, operands, llvm.StructType((node.type, ir.i1)), attributes)
         return [code.put(llvm.ExtractValue(outcome, [0]))]
@@ -132,8 +133,8 @@ def _exchange(gang: Gang, node: Node) -> ir.Value:
         return code.resize(gang.bits(gang.active(value)), ir.i64)
     if node.kind == primitives.SHUFFLE:
         return _shuffle(gang, gang.blend(value, code.zero(value.type)), node.operands[1])
-    combine: Callable[..., ir.Value] = partial(code, COMBINERS[node.detail])
-    identity = code.constant(_identity(node.detail, node.type), value.type)
+    combine: Callable[..., ir.Value] = partial(code, COMBINERS[node.reduction])
+    identity = code.constant(_identity(node.reduction, node.type), value.type)
     value, cluster = gang.blend(value, identity), min(node.operands[1].number or lanes, lanes)
 
     def shifted(vector: ir.Value, distance: int) -> ir.Value:

@@ -111,32 +111,32 @@ class Workgroup:
     def _given(self, gang: Gang, node: Node) -> ir.Value | Line:
         code, kind, layout, true = self.code, node.kind, self.layout, self.code.constant(1, ir.i1)
         if kind == ARGUMENT:
-            return self.place.arguments[int(node.detail)]
+            return self.place.arguments[node.position]
         if kind in (primitives.GROUP_ID, primitives.GROUP_COUNT):
-            return (self.place.id if kind == primitives.GROUP_ID else self.place.grid)[int(node.detail)]
+            return (self.place.id if kind == primitives.GROUP_ID else self.place.grid)[node.position]
         if kind == primitives.LOCAL_ID:
-            return self._local_id(gang, node.detail)
+            return self._local_id(gang, node.position)
         if kind == primitives.LANE:
             return Line(code.constant(0), 1, true)
         if kind == primitives.SUBGROUP_ID:
             return gang.index
         if kind == primitives.GROUP_SIZE:
-            return code.constant(layout.size[node.detail])
+            return code.constant(layout.size[node.position])
         if kind in (primitives.SUBGROUP_SIZE, primitives.SUBGROUP_COUNT):
             count = -(-math.prod(layout.size) // layout.subgroup_size)
             return code.constant(count if kind == primitives.SUBGROUP_COUNT else layout.subgroup_size)
         if kind == SHARED_MEMORY:
-            return self._reserve(node, node.detail.size, True)
+            return self._reserve(node, node.memory.size, True)
         if kind == PRIVATE_MEMORY:
             return self._private_memory(gang, node)
         return code.entry.make(kind, (), node.type, node.attributes)
 
     def _private_memory(self, gang: Gang, node: Node) -> Line:
         """Without barriers a gang has ended before the next starts, so all may have the same memory."""
-        code, size = self.code, node.detail.size * self.layout.lanes
+        code, size = self.code, node.memory.size * self.layout.lanes
         copies, distance = (self.layout.gangs, size) if self._has_barrier else (1, 0)
         start = code.advance(self._reserve(node, size * copies, True), code(llvm.Mul, gang.index, distance))
-        return Line(start, node.detail.interleaved or node.detail.size, code.constant(1, ir.i1))
+        return Line(start, node.memory.interleaved or node.memory.size, code.constant(1, ir.i1))
 
     def _start(self, gang: Gang) -> ir.Value:
         """Where in its row a gang starts."""

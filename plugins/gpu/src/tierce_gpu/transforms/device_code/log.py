@@ -18,6 +18,7 @@ from tierce_std.dialects.mixed import as_value
 from tierce_std.transforms.checks.reporting import REPORT_VALUE
 
 HEADER_WORDS, CAPACITY = 2, 1 << 18
+HEADER, FAILURE_WORD = ir.MemRefType((HEADER_WORDS,), ir.i32), 1
 CODES: dict[ir.Type | None, str] = {ir.i32: "i", ir.i64: "q", ir.f32: "f", ir.f64: "d"}
 
 
@@ -58,8 +59,7 @@ def add_log(kernel: gpu.Func, index_width: int) -> list[Message]:
         b = Builder.ahead_of(op)
         if isinstance(op, cf.Assert):
             messages.append(Message(op, op.message, ""))
-            b = kernels.when(b, b(arith.XOrI(op.condition, arith.constant(b, 1, ir.i1))))
-            b.insert(memref.Store(arith.constant(b, len(messages), ir.i32), log, [as_value(b, 1)]))
+            _note_failure(op, log, len(messages))
         elif isinstance(op, gpu.Printf):
             values = [widened(b, op, value, index_width) for value in op.args]
             number = arith.constant(b, len(messages), ir.i32)
@@ -69,12 +69,33 @@ def add_log(kernel: gpu.Func, index_width: int) -> list[Message]:
             continue
         op.erase()
     if messages:
-        arguments = list(kernel.arguments)
-        position = max((each.index + 1 for each in arguments if isinstance(each.type, ir.MemRefType)), default=0)
-        if listed := kernel.arg_attrs:
-            kernel.arg_attrs = (*listed[:position], ir.DictionaryAttr(()), *listed[position:])
-        kernels.set_arguments(kernel, [*arguments[:position], log, *arguments[position:]])
+        _take_after_memrefs(kernel, log)
     return messages
+
+
+def add_header(kernel: gpu.Func) -> tuple[int, list[Message]]:
+    """For assertions alone, which need no more of a log than its header. Gives its position among the arguments."""
+    header, messages = kernels.new_argument(kernel, HEADER), list[Message]()
+    for op in kernel.walk(cf.Assert):
+        messages.append(Message(op, op.message, ""))
+        _note_failure(op, header, len(messages))
+        op.erase()
+    _take_after_memrefs(kernel, header)
+    return header.index, messages
+
+
+def _note_failure(op: cf.Assert, log: ir.Value, number: int) -> None:
+    b = Builder.ahead_of(op)
+    b = kernels.when(b, b(arith.XOrI(op.condition, arith.constant(b, 1, ir.i1))))
+    b.insert(memref.Store(arith.constant(b, number, ir.i32), log, [as_value(b, FAILURE_WORD)]))
+
+
+def _take_after_memrefs(kernel: gpu.Func, log: ir.Value) -> None:
+    arguments = list(kernel.arguments)
+    position = max((each.index + 1 for each in arguments if isinstance(each.type, ir.MemRefType)), default=0)
+    if listed := kernel.arg_attrs:
+        kernel.arg_attrs = (*listed[:position], ir.DictionaryAttr(()), *listed[position:])
+    kernels.set_arguments(kernel, [*arguments[:position], log, *arguments[position:]])
 
 
 def widened(b: Builder, op: ir.Operation, value: ir.Value, index_width: int) -> ir.Value:

@@ -5,7 +5,7 @@ A function is one invocation. It learns its ids, waits and exchanges values by c
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Literal
 
 from tierce import builtin, ir
 from tierce.ir.dominance import reverse_post_order
@@ -17,8 +17,13 @@ from tierce_gpu_spirv.transforms.to_llvm.types import convert_type
 from tierce_llvm.dialects import llvm
 
 
-def convert_spirv_to_llvm(op: ir.Operation) -> None:
-    """Specialization constants take their defaults, and buffers become external globals."""
+def convert_spirv_to_llvm(
+    op: ir.Operation, *, client_api: Literal["Unknown", "Metal", "OpenCL", "Vulkan", "WebGPU"] = "Unknown"
+) -> None:
+    """Specialization constants take their defaults, and buffers become external globals.
+
+    Whatever `client_api` says, pointers are in address space 0, as the CPU that runs the result has only that.
+    """
     for source in op.walk(spirv.Module):
         if source is op:
             raise op.error("cannot replace itself; run this pass on the module round it")
