@@ -1,6 +1,7 @@
 """Arithmetic on `index` in; the same on i32 out, wherever intervals prove that nothing overflows.
 
 A multiprocessor computes in 32 bits, and takes several instructions and two registers for anything wider.
+The `Solver` of tierce-std would lose the bounds of an index at an `or`, an `xor` or a shift by a variable.
 """
 
 from __future__ import annotations
