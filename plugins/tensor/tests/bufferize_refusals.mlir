@@ -17,10 +17,3 @@ func.func @scatter(%t: tensor<4xf32>, %at: tensor<2x1xi32>, %new: tensor<2xf32>)
       : (tensor<2xf32>, tensor<4xf32>, tensor<2x1xi32>) -> tensor<4xi32>
   return %0 : tensor<4xi32>
 }
-
-// -----
-
-func.func @unranked(%t: tensor<*xf32>) -> tensor<*xf32> {
-  // expected-error @+1 {{needs a copy of an unranked tensor}}
-  return %t : tensor<*xf32>
-}

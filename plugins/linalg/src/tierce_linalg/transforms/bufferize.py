@@ -10,10 +10,10 @@ from tierce.rewrite import Builder
 from tierce_linalg.dialects import linalg
 from tierce_std.dialects import arith, indexing, memref, scf
 from tierce_std.dialects.mixed import Size, as_value
+from tierce_std.transforms.scf.nests import each_point
 from tierce_tensor.dialects.destination import is_tensor, tied_positions
 from tierce_tensor.transforms.bufferizable import rule
 from tierce_tensor.transforms.bufferize.liveness import Liveness
-from tierce_tensor.transforms.bufferize.memory import for_each_index
 from tierce_tensor.transforms.bufferize.state import State
 
 
@@ -83,9 +83,6 @@ def _relayout(op: linalg.Relayout, state: State) -> None:
         element = partial(_packed_element, b, op, source, indexing.sizes_of(b, source))
     else:
         element = partial(_unpacked_element, b, op, source)
-
-    def store(at: list[ir.Value]) -> None:
+    with each_point(b, indexing.sizes_of(b, target.memref)) as at:
         b.insert(memref.Store(element(at), target.memref, at))
-
-    for_each_index(b, indexing.sizes_of(b, target.memref), store)
     state.replace(op, target)

@@ -9,7 +9,7 @@ from tierce.dialect import ConstantLike
 from tierce.ir.symbols import cached_symbols
 from tierce_linalg.transforms.tiling import Tiling
 from tierce_linalg.transforms.vectorize import Vectorization
-from tierce_std.transforms.checks.checker import Checker, Checks
+from tierce_std.transforms.checks import Checker, check_op
 
 
 def check_tileable_ops(root: ir.Operation) -> None:
@@ -17,9 +17,8 @@ def check_tileable_ops(root: ir.Operation) -> None:
     b = Checker()
     with cached_symbols():
         for op in filter(Tiling.of, root.walk()):
-            for rule in Checks.all(op):
-                with b.scope(), b.checking(op):
-                    op = rule(op, b) or op
+            with b.scope():
+                check_op(op, b)
 
 
 def check_vector_sizes(op: ir.Operation, sizes: Sequence[int]) -> list[ir.Operation]:

@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 
 from tierce import ir
 from tierce_std.dialects import arith, indexing, memref
-from tierce_std.dialects.mixed import Size, as_value
-from tierce_std.transforms.checks import DIVISIONS, Checker, Checks, Condition, check_division, may_fault
+from tierce_std.dialects.mixed import Condition, Size, as_value
+from tierce_std.transforms.checks import DIVISIONS, Checker, Checks, check_division, may_fault
 from tierce_vector.dialects import vector
 
 _D0, _D1, _D2 = map(ir.AffineDim, range(3))

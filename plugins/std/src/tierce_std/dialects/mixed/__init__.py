@@ -1,5 +1,6 @@
 """What the ops on shaped types share: sizes that are ints or values, and the slices and reshapes made of them."""
 
+from tierce_std.dialects.mixed.conditions import Condition, all_of, any_of, condition_value
 from tierce_std.dialects.mixed.lists import (
     DynamicIndexList,
     Size,
@@ -26,7 +27,8 @@ from tierce_std.dialects.mixed.reshapes import (
 from tierce_std.dialects.mixed.slices import SliceLike, slice_fault, slice_fields
 
 __all__ = [
-    "DynamicIndexList", "Groups", "Reassociation", "Size", "SliceLike", "as_extent", "as_size", "as_value",
-    "collapsed_shape", "compose_groups", "index_constant", "index_list", "merge", "parse_list", "slice_fault",
-    "slice_fields", "spell_list", "split", "static_shape", "verify_list", "verify_output_shape", "verify_reshape",
+    "Condition", "DynamicIndexList", "Groups", "Reassociation", "Size", "SliceLike", "all_of", "any_of", "as_extent",
+    "as_size", "as_value", "collapsed_shape", "compose_groups", "condition_value", "index_constant", "index_list",
+    "merge", "parse_list", "slice_fault", "slice_fields", "spell_list", "split", "static_shape", "verify_list",
+    "verify_output_shape", "verify_reshape",
 ]  # fmt: skip

@@ -3,25 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from functools import reduce
-from typing import Any, TypeAlias, TypeVar
+from contextlib import contextmanager
+from typing import Any, TypeVar
 
 from tierce import ir
 from tierce.effects import is_dead
 from tierce.interfaces import Interface
 from tierce.rewrite import Builder
-from tierce_std.dialects import arith, indexing, scf
+from tierce_std.dialects import arith, indexing
 from tierce_std.dialects.indexing import D0, D1, Solver, Sum
-from tierce_std.dialects.mixed import Size, as_value
+from tierce_std.dialects.mixed import Condition, Size, all_of, any_of, as_value, condition_value
 from tierce_std.transforms.checks.hoisting import Extent, hoist
 from tierce_std.transforms.checks.reporting import require
+from tierce_std.transforms.scf import nests
 
 Checks = Interface[Callable[[Any, "Checker"], ir.Operation | None]]("checks")
 """`fn(op, b)` inserts an op's run-time checks before it. If it replaces the op, it gives the new one."""
 
-Condition: TypeAlias = bool | ir.Value
-"""A bool where it is decided at compile time."""
 
 _Op = TypeVar("_Op", bound=ir.Operation)
 _RECENT_FACTS = 12
@@ -117,18 +115,14 @@ class Checker(Builder):
         return self._compare(index, "ule" if inclusive else "ult", size, total, slack)
 
     def all(self, *conditions: Condition) -> Condition:
-        values = [each for each in conditions if not isinstance(each, bool)]
-        if False in conditions or not values:
-            return False not in conditions
-        joined = reduce(lambda lhs, rhs: self(arith.AndI(lhs, rhs)), values)
-        self._implied[joined] = [total for value in values for total in self._implied.get(value, ())]
+        joined = all_of(self, *conditions)
+        if not isinstance(joined, bool):
+            values = (each for each in conditions if not isinstance(each, bool))
+            self._implied[joined] = [total for value in values for total in self._implied.get(value, ())]
         return joined
 
     def any(self, *conditions: Condition) -> Condition:
-        values = [each for each in conditions if not isinstance(each, bool)]
-        if True in conditions or not values:
-            return True in conditions
-        return reduce(lambda lhs, rhs: self(arith.OrI(lhs, rhs)), values)
+        return any_of(self, *conditions)
 
     # Checks.
 
@@ -137,7 +131,7 @@ class Checker(Builder):
         if condition is True:
             return
         assert self._subject is not None
-        value = arith.constant(self, 0, ir.i1) if isinstance(condition, bool) else condition
+        value = condition_value(self, condition)
         require(self, value, f"'{self._subject.name}' op {message}", values)
         for total in self._implied.get(value, ()):
             self.assume(total)
@@ -185,13 +179,5 @@ class Checker(Builder):
     @contextmanager
     def each_point(self, sizes: Sequence[Size]) -> Iterator[list[ir.Value]]:
         """Insert into a nest of loops over a box, for checks that no formula decides."""
-        with ExitStack() as stack:
-            stack.enter_context(self.scope())
-            point = []
-            for size in sizes:
-                loop = self.insert(scf.For.build(as_value(self, 0), as_value(self, size), as_value(self, 1)))
-                with self.at(loop.body.block):
-                    end = self.insert(scf.Yield())
-                stack.enter_context(self.before(end))
-                point.append(loop.induction_variable)
+        with self.scope(), nests.each_point(self, sizes) as point:
             yield point

@@ -9,9 +9,9 @@ from tierce.ir.elements import storage_bytes
 from tierce_std.dialects import indexing, memref
 from tierce_std.dialects.indexing import D0, D1, D2
 from tierce_std.dialects.memref.metadata import buffer_under
-from tierce_std.dialects.mixed import Size
+from tierce_std.dialects.mixed import Condition, Size
 from tierce_std.transforms.checks import shapes
-from tierce_std.transforms.checks.checker import Checker, Checks, Condition
+from tierce_std.transforms.checks.checker import Checker, Checks
 
 Checks.register(memref.Access)(lambda op, b: b.check_indices(op.memref, op.indices))
 Checks.register(memref.Allocation, memref.Realloc)(lambda op, b: shapes.check_sizes(b, op.sizes))

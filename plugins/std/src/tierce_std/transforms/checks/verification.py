@@ -83,8 +83,8 @@ def _check_ownership(op: ir.Operation, b: Checker) -> None:
                 b.check(False, f"writes to the constant global @{origin.symbol}")
 
 
-def _check(op: ir.Operation, b: Checker) -> ir.Operation:
-    """Gives the op, or what has replaced it."""
+def check_op(op: ir.Operation, b: Checker) -> ir.Operation:
+    """Insert the checks of one op, but not of those inside it. Gives the op, or what has replaced it."""
     rules = Checks.all(op)
     kinds = {type(value.type) for value in op.operands}
     if Elementwise in op.traits and ir.TensorType in kinds:
@@ -110,7 +110,7 @@ def _check_regions(holder: ir.Operation, b: Checker) -> None:
                 for fact in _guards(b, holder, region):
                     b.assume(fact)
                 for op in block.ops:
-                    checked = _check(op, b)
+                    checked = check_op(op, b)
                     if isinstance(checked, cf.Assert):
                         for fact in _implied(b, checked.condition, True):
                             b.assume(fact)

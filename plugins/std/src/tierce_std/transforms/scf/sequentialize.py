@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 from tierce import ir
 from tierce.rewrite import Builder, Rewriter, constant_int
 from tierce_std.dialects import scf
 from tierce_std.dialects.mixed import as_value
 from tierce_std.dialects.scf.editing import inline_iteration
+from tierce_std.transforms.scf.nests import enter_nest
 
 
 def _ranges(op: scf.Forall, b: Builder) -> list[list[ir.Value]]:
@@ -17,22 +16,10 @@ def _ranges(op: scf.Forall, b: Builder) -> list[list[ir.Value]]:
     return [[as_value(b, size) for size in sizes] for sizes in (op.lowers, op.uppers, op.steps)]
 
 
-def _nest(b: Builder, ranges: Sequence[Sequence[ir.Value]], inits: Sequence[ir.Value] = ()) -> list[scf.For]:
-    """Leaves `b` in the innermost loop, which has no terminator."""
-    loops: list[scf.For] = []
-    for lower, upper, step in zip(*ranges, strict=True):
-        loop = b.insert(scf.For.build(lower, upper, step, inits))
-        if loops:
-            b.insert(scf.Yield(loop.results))
-        loops.append(loop)
-        b.block, b.anchor, inits = loop.body.block, None, loop.iter_args
-    return loops
-
-
 def forall_to_for(op: scf.Forall) -> list[scf.For]:
     """Replace a forall on buffers with loops, outermost first."""
     b = Rewriter.ahead_of(op)
-    loops = _nest(b, _ranges(op, b))
+    loops = enter_nest(b, *_ranges(op, b))
     b.inline_body(op.body.block, [loop.induction_variable for loop in loops])
     if loops:
         b.insert(scf.Yield())
@@ -63,7 +50,7 @@ def forall_to_parallel(op: scf.Forall) -> scf.Parallel | None:
 def parallel_to_for(op: scf.Parallel) -> list[scf.For]:
     """Replace a parallel loop with loops, outermost first, that reduce in order."""
     b = Rewriter.ahead_of(op)
-    loops = _nest(b, [op.lower_bound, op.upper_bound, op.step], op.init_vals)
+    loops = enter_nest(b, op.lower_bound, op.upper_bound, op.step, op.init_vals)
     b.insert(scf.Yield(inline_iteration(b, op, [loop.induction_variable for loop in loops], loops[-1].iter_args)))
     b.replace(op, loops[0])
     return loops

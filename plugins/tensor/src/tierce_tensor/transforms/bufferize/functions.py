@@ -133,9 +133,7 @@ def _rewrite_declaration(function: func.Func, context: Context, layouts: Layouts
     written = set()
     for position, type in enumerate(function.signature.inputs):
         if AnyTensor[type]:
-            # An unranked tensor cannot be copied, so it is passed as it is.
-            assumed = "read-write" if isinstance(type, ir.TensorType) else "read"
-            access = function.argument_attributes(position).get(ACCESS, ir.StringAttr(assumed))
+            access = function.argument_attributes(position).get(ACCESS, ir.StringAttr("read-write"))
             function.set_argument_attribute(position, ACCESS, access)
             if "write" in str(access):
                 written.add(position)

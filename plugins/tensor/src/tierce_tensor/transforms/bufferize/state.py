@@ -13,6 +13,7 @@ from tierce.ir.dominance import reverse_post_order
 from tierce.rewrite import Builder
 from tierce_std.dialects import arith, indexing, memref
 from tierce_std.dialects.mixed import Size
+from tierce_std.transforms.scf.nests import each_point
 from tierce_tensor.dialects import bufferization
 from tierce_tensor.dialects.destination import is_tensor, tied_positions
 from tierce_tensor.transforms.bufferizable import Bufferizable
@@ -148,12 +149,13 @@ class State:
     def duplicate(self, buffer: Buffer, copy: bool = True, space: ir.Attribute | None = None) -> Buffer:
         """A new buffer of the same shape."""
         source = buffer.memref
-        if not isinstance(source.type, ir.MemRefType):
-            if not isinstance(source.owner, memref.Cast):
-                raise self._error("needs a copy of an unranked tensor, which cannot be allocated")
-            ranked = self.duplicate(Buffer(source.owner.source, buffer.places), copy, space)
-            return Buffer(memref.cast(self.b, ranked.memref, source.type), ranked.places)
-        new = self.allocate(source.type, indexing.sizes_of(self.b, source), space)
+        if isinstance(source.type, ir.MemRefType):
+            new = self.allocate(source.type, indexing.sizes_of(self.b, source), space)
+        elif isinstance(source.owner, memref.Cast):
+            ranked, places = self.duplicate(Buffer(source.owner.source, buffer.places), copy, space)
+            return Buffer(memref.cast(self.b, ranked, ir.UnrankedMemRefType(source.type.element, space)), places)
+        else:
+            new = self.writable(memory.allocate_unranked(self.b, source, space).result, fresh=True)
         if copy:
             self.b.insert(memref.Copy(source, new.memref))
         return new
@@ -164,7 +166,8 @@ class State:
 
     def fill(self, target: ir.Value, uniform: Uniform) -> None:
         if element := self.element_of(uniform, target.type.element):
-            memory.for_each_index(self.b, uniform.sizes, lambda at: self.b.insert(memref.Store(element, target, at)))
+            with each_point(self.b, uniform.sizes) as at:
+                self.b.insert(memref.Store(element, target, at))
 
     def fresh(self, value: ir.Value, copy: bool = True) -> Buffer:
         """A new buffer for a tensor, with its elements if `copy`."""
@@ -184,11 +187,12 @@ class State:
         return Buffer(memref.cast(self.b, buffer.memref, type), buffer.places)
 
     def contiguous(self, buffer: Buffer) -> Buffer:
-        """A buffer with the identity layout, copied if it may have another. One of unknown rank is taken to have it."""
+        """A buffer with the identity layout, copied if it may have another."""
         if isinstance(buffer.memref.type, ir.UnrankedMemRefType):
             buffer = Buffer(memref.without_cast(buffer.memref, unranked=True), buffer.places)
-        type = buffer.memref.type
-        return self.conform(buffer, type.with_layout(None)) if isinstance(type, ir.MemRefType) else buffer
+        if isinstance(type := buffer.memref.type, ir.MemRefType):
+            return self.conform(buffer, type.with_layout(None))
+        return buffer if isinstance(buffer.memref.owner, memref.Reshape) else self.duplicate(buffer)
 
     def merge(self, value: ir.Value, choices: Sequence[Buffer]) -> Buffer:
         """The buffer of a memref that is one of several."""

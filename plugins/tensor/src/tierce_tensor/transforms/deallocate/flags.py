@@ -1,35 +1,13 @@
-"""Conditions that are mostly known at compile time, and the code that frees a buffer under one."""
+"""The code that tells whether memrefs share an allocation, and that frees one if its ownership flag holds."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TypeAlias
 
 from tierce import ir
 from tierce.rewrite import Builder
 from tierce_std.dialects import arith, memref, scf
-
-Flag: TypeAlias = bool | ir.Value
-
-
-def flag_value(b: Builder, flag: Flag) -> ir.Value:
-    return arith.constant(b, int(flag), ir.i1) if isinstance(flag, bool) else flag
-
-
-def both(b: Builder, one: Flag, other: Flag) -> Flag:
-    if isinstance(one, bool):
-        return other if one else False
-    if isinstance(other, bool):
-        return one if other else False
-    return b(arith.AndI(one, other))
-
-
-def either(b: Builder, one: Flag, other: Flag) -> Flag:
-    if isinstance(one, bool):
-        return True if one else other
-    if isinstance(other, bool):
-        return True if other else one
-    return b(arith.OrI(one, other))
+from tierce_std.dialects.mixed import Condition, all_of
 
 
 def compare_buffers(b: Builder, one: ir.Value, other: ir.Value, predicate: str) -> ir.Value:
@@ -37,14 +15,14 @@ def compare_buffers(b: Builder, one: ir.Value, other: ir.Value, predicate: str) 
     return b(arith.CmpI(*(b(memref.ExtractAlignedPointerAsIndex(value)) for value in (one, other)), predicate))
 
 
-def unless_shared(b: Builder, flag: Flag, value: ir.Value, others: Sequence[ir.Value]) -> Flag:
+def unless_shared(b: Builder, flag: Condition, value: ir.Value, others: Sequence[ir.Value]) -> Condition:
     """`flag`, but false if any of the others is a view of the same allocation."""
     for other in others:
-        flag = both(b, flag, compare_buffers(b, value, other, "ne"))
+        flag = all_of(b, flag, compare_buffers(b, value, other, "ne"))
     return flag
 
 
-def free(b: Builder, value: ir.Value, flag: Flag) -> None:
+def free(b: Builder, value: ir.Value, flag: Condition) -> None:
     """Free the allocation that a memref is a view of, if the flag holds."""
     if flag is False:
         return

@@ -14,16 +14,9 @@ from tierce import ir
 from tierce.pipeline import ignores
 from tierce.rewrite import Builder
 from tierce_std.dialects import func, memref
+from tierce_std.dialects.mixed import Condition, all_of, any_of, condition_value
 from tierce_tensor.transforms.deallocate.edges import prepare_edges
-from tierce_tensor.transforms.deallocate.flags import (
-    Flag,
-    both,
-    compare_buffers,
-    either,
-    flag_value,
-    free,
-    unless_shared,
-)
+from tierce_tensor.transforms.deallocate.flags import compare_buffers, free, unless_shared
 from tierce_tensor.transforms.deallocate.flow import BRANCHING, Channel, Flow, channels, is_memref
 
 
@@ -41,13 +34,13 @@ class _Owners:
 
     def __init__(self, flow: Flow) -> None:
         self.flow = flow
-        self.flags: dict[ir.Value, Flag] = {}
+        self.flags: dict[ir.Value, Condition] = {}
         self.last_use: dict[ir.Value, ir.Operation | None] = {}
         self.held: dict[ir.Value, list[ir.Value]] = {}
         """For each base that the block defines, the owners whose allocation it may be a view of."""
         self._by_origin: defaultdict[ir.Value, list[ir.Value]] = defaultdict(list)
 
-    def define(self, values: Iterable[ir.Value], flags: Mapping[ir.Value, Flag], op: ir.Operation | None) -> None:
+    def define(self, values: Iterable[ir.Value], flags: Mapping[ir.Value, Condition], op: ir.Operation | None) -> None:
         """Take note of values that exist after `op`, or from the start of the block. Those with a flag are owners."""
         managed = {value: origins for value in values if (origins := self.flow.managed_origins(value))}
         for value, origins in managed.items():
@@ -67,8 +60,8 @@ class _Ownership:
 
     def __init__(self, flow: Flow) -> None:
         self.flow = flow
-        self.flags: dict[ir.Value, Flag] = {}
-        self.passed_on: dict[ir.Operation, dict[int, Flag]] = {}
+        self.flags: dict[ir.Value, Condition] = {}
+        self.passed_on: dict[ir.Operation, dict[int, Condition]] = {}
         """For each terminator, the flags of its operands."""
 
     def visit_region(self, region: ir.Region) -> set[ir.Value]:
@@ -170,26 +163,28 @@ class _Ownership:
         for sender in channel.senders if positions else ():
             b, first = Builder.ahead_of(sender), len(sender.operands) - channel.width
             flags = self.passed_on.get(sender, {})
-            sender.set_operands([*sender.operands, *(flag_value(b, flags.get(first + i, False)) for i in positions)])
+            sender.set_operands(
+                [*sender.operands, *(condition_value(b, flags.get(first + i, False)) for i in positions)]
+            )
 
 
 def _hand_over(
     end: ir.Operation, bases: Mapping[int, ir.Value], leaving: Iterable[ir.Value], owners: _Owners
-) -> dict[int, Flag]:
+) -> dict[int, Condition]:
     """Move the ownership of what a terminator passes to its operands, and free the rest of `leaving`."""
-    b, flags = Builder.ahead_of(end), dict[int, Flag]()
+    b, flags = Builder.ahead_of(end), dict[int, Condition]()
     exact = {base: position for position, base in reversed(list(bases.items()))}
     keeps_flags = not isinstance(end, func.Return)
     for owner in leaving:
         remaining = owners.flags[owner]
         if (position := exact.get(owner)) is not None:
-            flags[position] = keeps_flags and either(b, flags.get(position, False), remaining)
+            flags[position] = keeps_flags and any_of(b, flags.get(position, False), remaining)
             continue
         for base, position in exact.items():
             if owner in owners.held.get(base, ()):
                 if keeps_flags:
-                    moves = both(b, remaining, compare_buffers(b, owner, base, "eq"))
-                    flags[position] = either(b, flags.get(position, False), moves)
+                    moves = all_of(b, remaining, compare_buffers(b, owner, base, "eq"))
+                    flags[position] = any_of(b, flags.get(position, False), moves)
                 remaining = unless_shared(b, remaining, owner, [base])
         free(b, owner, remaining)
     return flags

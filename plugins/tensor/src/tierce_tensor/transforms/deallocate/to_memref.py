@@ -6,17 +6,10 @@ from tierce import ir
 from tierce.pipeline import ignores
 from tierce.rewrite import Builder
 from tierce_std.dialects import arith, indexing, memref
+from tierce_std.dialects.mixed import Condition, all_of, any_of, condition_value
 from tierce_tensor.dialects import bufferization
 from tierce_tensor.transforms.bufferize import memory
-from tierce_tensor.transforms.deallocate.flags import (
-    Flag,
-    both,
-    compare_buffers,
-    either,
-    flag_value,
-    free,
-    unless_shared,
-)
+from tierce_tensor.transforms.deallocate.flags import compare_buffers, free, unless_shared
 
 
 @ignores("private-function-dynamic-ownership")
@@ -48,19 +41,19 @@ def _lower_clone(op: bufferization.Clone) -> None:
 def _lower_dealloc(op: bufferization.Dealloc) -> None:
     b, pairs = Builder.ahead_of(op), list(zip(op.memrefs, op.conditions, strict=True))
 
-    def is_listed(value: ir.Value, count: int) -> Flag:
+    def is_listed(value: ir.Value, count: int) -> Condition:
         """Whether one of the first `count` memrefs shares this one's allocation, and its condition holds."""
-        found: Flag = False
+        found: Condition = False
         for other, condition in pairs[:count]:
-            found = either(b, found, both(b, condition, compare_buffers(b, value, other, "eq")))
+            found = any_of(b, found, all_of(b, condition, compare_buffers(b, value, other, "eq")))
         return found
 
     for result, retained in zip(op.results, op.retained, strict=True):
-        result.replace_uses(flag_value(b, is_listed(retained, len(pairs))))
+        result.replace_uses(condition_value(b, is_listed(retained, len(pairs))))
     flags = []
     for number, (value, condition) in enumerate(pairs):
-        first = b(arith.XOrI(flag_value(b, is_listed(value, number)), flag_value(b, True)))
-        flags.append(unless_shared(b, both(b, condition, first), value, op.retained))
+        first = b(arith.XOrI(condition_value(b, is_listed(value, number)), condition_value(b, True)))
+        flags.append(unless_shared(b, all_of(b, condition, first), value, op.retained))
     for value, flag in zip(op.memrefs, flags, strict=True):
         free(b, value, flag)
     op.erase()

@@ -54,18 +54,14 @@ def _to_tensor(op: bufferization.ToTensor, state: State) -> None:
     is_kept = any(isinstance(user, memref.Dealloc) or Terminator in user.traits for user in op.buffer.users)
     is_own = op.restrict and isinstance(made, memref.Alloc) and made.parent is op.parent and not is_kept
     buffer = state.writable(op.buffer, fresh=is_own) if op.writable else state.read_only(op.buffer)
-    # Without `restrict`, other code may change the memref while the tensor is still needed.
-    shared = not op.restrict and isinstance(op.buffer.type, ir.MemRefType)
     strided = not isinstance(op.buffer.type, ir.MemRefType) or op.buffer.type.strided()
-    state.replace(op, state.duplicate(buffer) if shared or not strided else buffer)
+    # Without `restrict`, other code may change the memref while the tensor is still needed.
+    state.replace(op, buffer if op.restrict and strided else state.duplicate(buffer))
 
 
 @rule(bufferization.ToBuffer)
 def _to_buffer(op: bufferization.ToBuffer, state: State) -> None:
-    # An unranked tensor can be copied only as the ranked one that it is a cast of.
-    held = state.buffers.get(op.tensor)
-    can_copy = held is None or isinstance(memref.without_cast(held.memref, unranked=True).type, ir.MemRefType)
-    buffer = state.write(op, 0) if can_copy and not op.read_only else state.read(op.tensor)
+    buffer = state.read(op.tensor) if op.read_only else state.write(op, 0)
     buffer = state.conform(buffer, op.result.type)
     buffer.freeze()
     state.replace_result(op, buffer.memref)

@@ -9,6 +9,7 @@ from tierce import ir
 from tierce.builtin import UnrealizedConversionCast
 from tierce_std.dialects import arith, indexing, memref
 from tierce_std.dialects.mixed import Size, as_value
+from tierce_std.transforms.scf.nests import each_point
 from tierce_tensor.dialects import tensor
 from tierce_tensor.dialects.tensor.sizes import total
 from tierce_tensor.transforms.bufferizable import rule
@@ -39,12 +40,9 @@ def _from_elements(op: tensor.FromElements, state: State) -> None:
 
 def _evaluate(op: ir.Operation, state: State, target: Buffer, uppers: Sequence[Size], lowers: Sequence[Size]) -> None:
     """Store what the op's body gives at each position of a box."""
-
-    def store(at: list[ir.Value]) -> None:
+    with each_point(state.b, uppers, lowers) as at:
         (element,) = state.b.clone_body(op.regions[0].block, at)
         state.b.insert(memref.Store(element, target.memref, at))
-
-    memory.for_each_index(state.b, uppers, store, lowers)
 
 
 @rule(tensor.Generate)
@@ -97,15 +95,26 @@ def _concat(op: tensor.Concat, state: State) -> None:
 @rule(tensor.Bitcast)
 def _bitcast(op: tensor.Bitcast, state: State) -> None:
     b, source, type = state.b, state.read(op.source).memref, op.result.type
-    if not (isinstance(type, ir.TensorType) and isinstance(source.type, ir.MemRefType)):
-        raise op.error("cannot be bufferized on unranked tensors")
-    buffer = state.allocate(type, sizes := indexing.sizes_of(b, source))
-
-    def convert(at: list[ir.Value]) -> None:
-        b.insert(memref.Store(_same_bits(state, b(memref.Load(source, at)), type.element), buffer.memref, at))
-
-    memory.for_each_index(b, sizes, convert)
+    if isinstance(type, ir.TensorType):
+        buffer = _with_same_bits(state, memory.cast_to_shape(b, source, type), type.element)
+    elif isinstance(source.type, ir.MemRefType):
+        ranked, places = _with_same_bits(state, source, type.element)
+        buffer = Buffer(memory.cast_to_shape(b, ranked, type), places)
+    else:  # with no rank to make loops for, the elements are laid in a row
+        packed = memory.allocate_unranked(b, source)
+        b.insert(memref.Copy(source, packed.result))
+        flat, places = _with_same_bits(state, packed.source, type.element)
+        buffer = Buffer(b.insert(memref.Reshape(flat, packed.shape, memory.buffer_type(type))).result, places)
     state.replace(op, buffer)
+
+
+def _with_same_bits(state: State, source: ir.Value, element: ir.Type) -> Buffer:
+    """A new buffer with the bits of a ranked memref as elements of another type."""
+    b, sizes = state.b, indexing.sizes_of(state.b, source)
+    buffer = state.allocate(ir.TensorType(source.type.shape, element), sizes)
+    with each_point(b, sizes) as at:
+        b.insert(memref.Store(_same_bits(state, b(memref.Load(source, at)), element), buffer.memref, at))
+    return buffer
 
 
 def _same_bits(state: State, value: ir.Value, type: ir.Type) -> ir.Value:

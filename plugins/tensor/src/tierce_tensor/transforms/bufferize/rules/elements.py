@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from tierce import ir
 from tierce.rewrite import Builder
 from tierce_std.dialects import arith, indexing, memref
 from tierce_std.dialects.mixed import as_value
+from tierce_std.transforms.scf.nests import each_point
 from tierce_tensor.dialects import tensor
 from tierce_tensor.transforms.bufferizable import rule
-from tierce_tensor.transforms.bufferize import memory
 from tierce_tensor.transforms.bufferize.state import State
-
-_Move = Callable[[list[ir.Value], list[ir.Value]], None]
-"""Moves one element, given its indices in the whole and among the gathered slices."""
 
 
 @rule(tensor.Extract)
@@ -31,14 +29,14 @@ def _insert(op: tensor.Insert, state: State) -> None:
     state.replace(op, buffer)
 
 
-def _for_each_gathered(
-    b: Builder, dims: Sequence[int], coordinates: ir.Value, whole: ir.Value, parts: ir.Value, body: _Move
-) -> None:
-    """Loop over `parts`, the slices of `whole` at `coordinates` along `dims`."""
+@contextmanager
+def _each_gathered(
+    b: Builder, dims: Sequence[int], coordinates: ir.Value, whole: ir.Value, parts: ir.Value
+) -> Iterator[tuple[list[ir.Value], list[ir.Value]]]:
+    """Loop over `parts`, the slices of `whole` at `coordinates` along `dims`. Gives an element's indices in both."""
     batch = coordinates.type.rank - 1
     keeps_units = parts.type.rank == batch + whole.type.rank
-
-    def locate(in_parts: list[ir.Value]) -> None:
+    with each_point(b, indexing.sizes_of(b, parts)) as in_parts:
         in_whole = in_parts[batch:]
         for number, axis in enumerate(dims):
             coordinate = b(memref.Load(coordinates, [*in_parts[:batch], as_value(b, number)]))
@@ -48,9 +46,7 @@ def _for_each_gathered(
                 in_whole[axis] = coordinate
             else:
                 in_whole.insert(axis, coordinate)
-        body(in_whole, in_parts)
-
-    memory.for_each_index(b, indexing.sizes_of(b, parts), locate)
+        yield in_whole, in_parts
 
 
 @rule(tensor.Gather)
@@ -61,11 +57,8 @@ def _gather(op: tensor.Gather, state: State) -> None:
     inner = enumerate(indexing.sizes_of(state.b, source))
     sizes += [1 if axis in dims else size for axis, size in inner if keeps_units or axis not in dims]
     buffer = state.allocate(op.result.type, sizes)
-
-    def gather(in_whole: list[ir.Value], in_parts: list[ir.Value]) -> None:
+    with _each_gathered(state.b, dims, coordinates, source, buffer.memref) as (in_whole, in_parts):
         state.b.insert(memref.Store(state.b(memref.Load(source, in_whole)), buffer.memref, in_parts))
-
-    _for_each_gathered(state.b, dims, coordinates, source, buffer.memref, gather)
     state.replace(op, buffer)
 
 
@@ -75,9 +68,6 @@ def _scatter(op: tensor.Scatter, state: State) -> None:
         raise op.error("cannot be bufferized: its result does not have the type of its destination")
     buffer = state.write(op, 1)
     coordinates, source = state.read(op.indices).memref, state.read(op.source).memref
-
-    def scatter(in_whole: list[ir.Value], in_parts: list[ir.Value]) -> None:
+    with _each_gathered(state.b, op.scatter_dims, coordinates, buffer.memref, source) as (in_whole, in_parts):
         state.b.insert(memref.Store(state.b(memref.Load(source, in_parts)), buffer.memref, in_whole))
-
-    _for_each_gathered(state.b, op.scatter_dims, coordinates, buffer.memref, source, scatter)
     state.replace(op, buffer)

@@ -38,13 +38,7 @@ def _cast(op: tensor.Cast, state: State) -> None:
         state.uniform[op.result] = uniform
         return
     source, places = state.pass_on(op.source)
-    if isinstance(type, ir.UnrankedTensorType):
-        wanted: ir.Type = ir.UnrankedMemRefType(type.element, source.type.memory_space)
-    elif isinstance(source.type, ir.MemRefType):
-        wanted = source.type.with_shape(type.shape)
-    else:
-        wanted = memory.buffer_type(type, any_layout=True)
-    state.replace(op, Buffer(memref.cast(state.b, source, wanted), places))
+    state.replace(op, Buffer(memory.cast_to_shape(state.b, source, type), places))
 
 
 def view_of_slice(op: tensor.Slice, whole: Buffer, state: State) -> Buffer:
