@@ -121,7 +121,7 @@ class Upgrader(Builder):
 
     def rename(self, op: Operation, name: str, result_types: Sequence[ir.Type] | None = None) -> Operation:
         """Replace an op by another with the same operands, attributes and regions."""
-        types = [value.type for value in op.results] if result_types is None else result_types
+        types = ir.types_of(op.results) if result_types is None else result_types
         regions = [region.take() for region in op.regions]
         new = self.parser.op_class(name).create(op.operands, types, op.attributes, regions, op.successors)
         with self.before(op):

@@ -7,7 +7,7 @@ from functools import reduce
 
 from tierce import Error, ir
 from tierce.rewrite import Builder
-from tierce_linalg.dialects import linalg
+from tierce_linalg.transforms.building import filled, generic
 from tierce_std.dialects import arith, indexing
 from tierce_tensor.dialects import tensor
 
@@ -58,14 +58,14 @@ def einsum(b: Builder, subscripts: str, *operands: ir.Value, add_to: ir.Value | 
         places = [(letter, value, i) for term, value in zip(inputs, operands) for i, letter in enumerate(term)]
         source = {letter: (value, i) for letter, value, i in places}
         source |= {letter: (value, i) for letter, value, i in places if value.type.shape[i] != ir.DYNAMIC}
-        add_to = b(tensor.Empty.build([indexing.dim(b, *source[letter]) for letter in output], element))
-        if sums:
-            add_to = b.insert(linalg.Fill.build(arith.constant(b, 0.0 if is_float else 0, element), add_to)).result
+        sizes = [indexing.dim(b, *source[letter]) for letter in output]
+        add_to = filled(b, arith.constant(b, 0, element), sizes) if sums else b(tensor.Empty.build(sizes, element))
     maps = [ir.AffineMap.projection(len(loops), map(loops.index, term)) for term in (*inputs, output)]
-    kinds = ["parallel" if letter in output else "reduction" for letter in loops]
-    op = b.insert(linalg.Generic.build(operands, [add_to], maps, kinds))
-    *factors, total = op.body.block.arguments
-    with b.at(op.body.block):
+
+    def body(*elements: ir.Value) -> ir.Value:
+        *factors, total = elements
         product = reduce(lambda left, right: b(multiply(left, right)), factors)
-        b.insert(linalg.Yield([b(add(total, product)) if sums else product]))
+        return b(add(total, product)) if sums else product
+
+    op = generic(b, operands, add_to, maps, body)
     return op.results[0] if op.results else add_to

@@ -9,7 +9,7 @@ func.func @f(%m: memref<4x4xf32>, %i: index) {
 // -----
 
 func.func @f() {
-  // expected-error @+1 {{has 0 size operands, but its result has 1 dynamic dimensions}}
+  // expected-error @+1 {{has 0 dynamic sizes, but its result type has 1 dynamic dimensions}}
   %0 = memref.alloc() : memref<?xf32>
   return
 }

@@ -20,9 +20,10 @@ func.func @f(%a: memref<8xf32>, %b: memref<8xf32>, %own: memref<8xf32> {llvm.noa
   %any = memref.subview %a[0][4][%n] : memref<8xf32> to memref<4xf32, strided<[?]>>
   %rows = memref.reinterpret_cast %a to offset: [0], sizes: [2, 3], strides: [4, 1] : memref<8xf32> to memref<2x3xf32, strided<[4, 1]>>
   %windows = memref.reinterpret_cast %a to offset: [0], sizes: [2, 3], strides: [2, 1] : memref<8xf32> to memref<2x3xf32, strided<[2, 1]>>
+  %vague = memref.cast %rows : memref<2x3xf32, strided<[4, 1]>> to memref<?x?xf32, strided<[?, 1]>>
   return
 }"""
-NAMES = ["a", "b", "own", "c", "n", "heap", "view", "either", "left", "right", "one", "again", "other", "even", "any", "rows", "windows"]  # fmt: skip
+NAMES = ["a", "b", "own", "c", "n", "heap", "view", "either", "left", "right", "one", "again", "other", "even", "any", "rows", "windows", "vague"]  # fmt: skip
 
 
 @pytest.fixture(scope="module")
@@ -43,6 +44,8 @@ def test_may_alias(values, one, other, expected):
     assert memref.may_alias(values[one], values[other]) == memref.may_alias(values[other], values[one]) == expected
 
 
-@pytest.mark.parametrize(("name", "expected"), [("even", True), ("rows", True), ("any", False), ("windows", False)])
+@pytest.mark.parametrize(
+    ("name", "expected"), [("even", True), ("rows", True), ("vague", True), ("any", False), ("windows", False)]
+)
 def test_is_injective(values, name, expected):
     assert memref.is_injective(values[name]) == expected

@@ -7,12 +7,11 @@ import math
 from tierce.ir import AffineConstant, FloatType, IntegerType, element_bytes
 from tierce_cpu.machine import Machine
 from tierce_cpu.schedule import costs, dots
-from tierce_linalg.transforms.analysis.aliasing import buffer_of
 from tierce_linalg.transforms.analysis.reductions import combiner
 from tierce_linalg.transforms.graph.groups import NOMINAL_EXTENT
 from tierce_linalg.transforms.register_tiles.bodies import can_vectorize
 from tierce_linalg.transforms.register_tiles.nest import Access, Blocking, Nest, Pairs, Stage
-from tierce_std.dialects import indexing
+from tierce_std.dialects import indexing, memref
 from tierce_std.dialects.mixed import Size
 
 _TRANSPOSED_COST, _PAIRED_COST = 3, 3
@@ -218,7 +217,7 @@ class _Planner:
 
     def next_panel(self, shared: Access, vector: int, row_loops: list[int], rows: int) -> Access | None:
         """For weights too large to stay in the cache: an even sweep over the next panel during the work on this."""
-        width, whole = self.nest.periods.get(vector), buffer_of(shared.view).type
+        width, whole = self.nest.periods.get(vector), memref.origin(shared.view).type
         row_tiles = costs.divide_up(self.extents[row_loops[-1]], rows)
         passes = math.prod(self.extents[loop] for loop in row_loops[:-1]) * row_tiles
         if not width or whole.size * element_bytes(whole) <= self.machine.level2 // 2 or passes < 2:

@@ -84,6 +84,6 @@ def _intrinsic(b: Builder, name: str, operands: list[Value], type: ir.Type) -> V
     table = nearest_table(call)
     assert table is not None
     if name not in symbols_of(table):
-        declaration = func.Func.build(name, [value.type for value in operands], [type], declaration=True)
+        declaration = func.Func.build(name, ir.types_of(operands), [type], declaration=True)
         Builder(table.regions[0].block, None, b.location).insert(declaration)
     return call.result

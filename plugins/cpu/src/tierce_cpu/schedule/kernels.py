@@ -11,7 +11,7 @@ from tierce.rewrite import Builder
 from tierce_cpu.marks import KERNEL, SCHEDULED
 from tierce_linalg.dialects import linalg
 from tierce_linalg.transforms import generics
-from tierce_linalg.transforms.analysis import aliasing, independence
+from tierce_linalg.transforms.analysis import independence
 from tierce_linalg.transforms.analysis.ordering import must_keep_order
 from tierce_linalg.transforms.graph.groups import points
 from tierce_linalg.transforms.register_tiles import chains
@@ -49,7 +49,7 @@ def _spell_out(copy: memref.Copy) -> None:
     source, target = copy.operands
     if not all(isinstance(each.type, ir.MemRefType) and each.type.size for each in copy.operands):
         return
-    if (source.type.layout or target.type.layout) and aliasing.are_distinct(source, target):
+    if (source.type.layout or target.type.layout) and not memref.may_alias(source, target):
         generics.copy(Builder.ahead_of(copy), source, target, *[ir.AffineMap.identity(source.type.rank)] * 2)
         copy.erase()
 
@@ -65,7 +65,11 @@ def _chain(op: linalg.Generic) -> list[ir.Operation]:
     ops: list[ir.Operation] = [each for each in (prologue, op, epilogue) if each]
     output = op.operands[-1]
     if epilogue and epilogue.operands[-1] is not output and isinstance(output.owner, ir.Operation):
-        is_own = aliasing.is_allocation(output) and output.owner.parent is op.parent and set(output.users) <= set(ops)
+        is_own = (
+            isinstance(output.owner, memref.Allocation)
+            and output.owner.parent is op.parent
+            and set(output.users) <= set(ops)
+        )
         if is_own:
             ops.insert(0, output.owner)
     return ops
@@ -76,8 +80,8 @@ def _outline(ops: list[ir.Operation], caller: func.Func, known: dict[object, fun
     buffers = [(i, value) for i, value in enumerate(call.operands) if isinstance(value.type, _BUFFERS)]
     for position, value in buffers:
         others = (other for i, other in buffers if i != position)
-        if isinstance(value.type, ir.MemRefType) and all(aliasing.are_distinct(value, other) for other in others):
-            kernel.set_argument_attribute(position, aliasing.NO_ALIAS, ir.unit)
+        if isinstance(value.type, ir.MemRefType) and not any(memref.may_alias(value, other) for other in others):
+            kernel.set_argument_attribute(position, memref.NO_ALIAS, ir.unit)
     kernel.attributes |= {SCHEDULED: ir.unit, "no_inline": ir.unit}
     if COLD in caller.attributes:
         kernel.attributes[COLD] = ir.unit

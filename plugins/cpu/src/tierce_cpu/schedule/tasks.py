@@ -12,6 +12,7 @@ from tierce import ir
 from tierce.rewrite import Builder
 from tierce_cpu.schedule.costs import divide_up
 from tierce_std.dialects import arith, indexing
+from tierce_std.dialects.indexing import D0
 from tierce_std.dialects.mixed import Size, as_value
 
 # In cycles.
@@ -106,6 +107,6 @@ def dynamic_tasks(
             wanted = b(arith.CeilDivUI(wanted, number(_TASKS_PER_CORE // 2)))
         blocks = at_least_one(b(arith.CeilDivUI(number(ranges[axis.loop]), number(axis.granule))))
         each = b(arith.CeilDivUI(blocks, wanted))
-        sizes[axis.loop] = indexing.apply(b, ir.AffineDim(0) * axis.granule, [each])
+        sizes[axis.loop] = indexing.apply(b, D0 * axis.granule, [each])
         wanted = b(arith.CeilDivUI(wanted, b(arith.CeilDivUI(blocks, each))))
     return sizes

@@ -11,7 +11,6 @@ from tierce_cpu.machine import KIB
 from tierce_cpu.marks import SCHEDULED
 from tierce_cpu.runtime.layouts import ALIGNMENT
 from tierce_linalg.dialects import linalg
-from tierce_linalg.transforms.analysis.aliasing import users_of_buffer
 from tierce_std.dialects import func, indexing, memref, scf
 from tierce_std.dialects.mixed import Size, static_shape
 from tierce_std.transforms.memref.flattening import multiply_add
@@ -31,7 +30,7 @@ def place_temporaries(op: ir.Operation) -> None:
 
 def _is_temporary(buffer: ir.Value) -> bool:
     plain = buffer.type.layout is None and buffer.type.memory_space is None
-    return plain and all(isinstance(user, linalg.Generic | memref.Copy) for user in users_of_buffer(buffer))
+    return plain and all(isinstance(user, linalg.Generic | memref.Copy) for user in memref.users_of_buffer(buffer))
 
 
 def _place(allocation: memref.Alloc, room: int) -> int:

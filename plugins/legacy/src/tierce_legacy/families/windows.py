@@ -16,7 +16,6 @@ from tierce_legacy.upgrader import Upgrader, upgrade
 from tierce_linalg.dialects import linalg
 from tierce_linalg.dialects.linalg.scalars import Scalars
 from tierce_std.dialects import arith, indexing, memref, mixed
-from tierce_tensor.dialects.tensor.sizes import total
 
 
 class _Layout(NamedTuple):
@@ -111,7 +110,7 @@ def _padded(upgrader: Upgrader, source: Value, padding: Sequence[tuple[int, int]
     if not any(map(sum, padding)):
         return source
     sizes = indexing.sizes_of(upgrader, source)
-    grown = [total(upgrader, size, sum(pair)) for size, pair in zip(sizes, padding)]
+    grown = [indexing.total(upgrader, size, sum(pair)) for size, pair in zip(sizes, padding)]
     buffer = upgrader.make(memref.Alloc.build(grown, source.type.element))
     upgrader.insert(linalg.Fill.build(arith.constant(upgrader, value, source.type.element), buffer))
     inside = upgrader.make(memref.SubView.build(buffer, [low for low, _ in padding], sizes))

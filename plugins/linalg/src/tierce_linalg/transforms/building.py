@@ -47,5 +47,5 @@ def copy_discardable(source: ir.Operation, target: ir.Operation) -> None:
 def shift_uses(b: Builder, position: ir.Value, offset: Size) -> None:
     """Have the users of an index see it `offset` further on."""
     if users := set(position.users):
-        shifted = as_value(b, indexing.apply(b, ir.AffineDim(0) + ir.AffineDim(1), [position, offset]))
+        shifted = as_value(b, indexing.total(b, position, offset))
         position.replace_uses(shifted, users.__contains__)

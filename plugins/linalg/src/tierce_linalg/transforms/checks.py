@@ -8,12 +8,10 @@ from tierce.rewrite import Rewriter
 from tierce_linalg.dialects import linalg
 from tierce_linalg.transforms.generalize import generalize
 from tierce_std.dialects import indexing
-from tierce_std.dialects.indexing import Bounds, Solver, Sum
+from tierce_std.dialects.indexing import D0, D1, Bounds, Solver, Sum
 from tierce_std.dialects.mixed import Size
 from tierce_std.transforms.checks import DIVISIONS, Checker, Checks, shapes
 from tierce_std.transforms.checks.hoisting import extreme
-
-_D0, _D1 = ir.AffineDim(0), ir.AffineDim(1)
 
 
 @Bounds.register(linalg.Index)
@@ -74,7 +72,7 @@ def _relayout(op: linalg.Relayout, b: Checker) -> None:
     for position, tile in zip(op.inner_dims_pos, tiles, strict=True):
         b.check(b.at_most(1, tile), "has the tile size {}, which is not positive", tile)
         if isinstance(op, linalg.Pack) and op.padding_value is None:
-            divides = b.equal(indexing.apply(b, _D0 % _D1, [plain[position], tile]), 0)
+            divides = b.equal(indexing.apply(b, D0 % D1, [plain[position], tile]), 0)
             message = f"has no padding value, but tiles of {{}} do not divide dimension {position} of size {{}}"
             b.check(divides, message, tile, plain[position])
     wanted = linalg.packed_sizes(b, plain, op.inner_dims_pos, tiles, op.outer_dims_perm)

@@ -5,13 +5,13 @@ from tierce.dialect import Elementwise
 from tierce.rewrite import Rewriter, constant_of
 from tierce.rewrite.folding import fold
 from tierce_linalg.dialects import linalg
-from tierce_linalg.dialects.destinations import new_destination
+from tierce_tensor.dialects import tensor
 
 
 def _to_generic(op: ir.Operation, b: Rewriter) -> None:
     """Scalar operands are broadcast."""
     first = next(value for value in op.operands if linalg.is_array(value))
-    inits, rank = [new_destination(b, first, result.type) for result in op.results], first.type.rank
+    inits, rank = [tensor.empty_like(b, first, type=result.type) for result in op.results], first.type.rank
     maps = [ir.AffineMap.projection(rank, range(len(linalg.shape_of(each)))) for each in (*op.operands, *inits)]
     generic = b.insert(linalg.Generic.build(op.operands, inits, maps, ["parallel"] * rank))
     with b.at(block := generic.body.block):

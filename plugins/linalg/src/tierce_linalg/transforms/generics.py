@@ -108,17 +108,13 @@ def fill(b: Builder, value: Value, init: Value) -> Value:
     return copy(b, value, init, AffineMap.of(init.type.rank, ()), AffineMap.identity(init.type.rank)).result
 
 
-def empty_like(b: Builder, value: Value, order: Sequence[int] | None = None) -> Value:
-    """A new tensor whose dimension i is as long as dimension `order[i]` of a value."""
-    sizes, order = indexing.sizes_of(b, value), range(value.type.rank) if order is None else order
-    empty = b.insert(tensor.Empty.build([sizes[position] for position in order], value.type.element))
-    return tensor.cast(b, empty.result, value.type.with_shape(value.type.shape[position] for position in order))
+empty_like = tensor.empty_like
 
 
 def transpose(b: Builder, value: Value, order: Sequence[int]) -> Value:
     """The tensor whose dimension i is dimension `order[i]` of a value."""
     if isinstance(value.owner, tensor.Empty):
-        return empty_like(b, value, order)
+        return tensor.empty_like(b, value, order)
     rank = len(order)
-    source_map = AffineMap.projection(rank, map(list(order).index, range(rank)))
-    return copy(b, value, empty_like(b, value, order), source_map, AffineMap.identity(rank)).result
+    source_map = AffineMap.projection(rank, ir.inverse_permutation(order))
+    return copy(b, value, tensor.empty_like(b, value, order), source_map, AffineMap.identity(rank)).result

@@ -66,7 +66,7 @@ def _settings(cls: type[linalg.Named], op: linalg.Generic) -> Iterator[dict[str,
 
 def _candidates(op: linalg.Generic) -> Iterator[linalg.Structured]:
     """Named ops on stand-ins for the generic's operands, the more specific first."""
-    *inputs, init = ir.Block([value.type for value in op.operands]).arguments
+    *inputs, init = ir.Block(ir.types_of(op.operands)).arguments
     classes = [cls for cls in linalg.dialect.ops.values() if issubclass(cls, linalg.Named)]
     positions = op.indexing_maps[0].positions()
     if (
@@ -79,7 +79,7 @@ def _candidates(op: linalg.Generic) -> Iterator[linalg.Structured]:
         if missing:
             yield linalg.Broadcast.build(inputs[0], init, missing)
         elif len(positions) == init.type.rank:
-            yield linalg.Transpose.build(inputs[0], init, [positions.index(loop) for loop in range(len(positions))])
+            yield linalg.Transpose.build(inputs[0], init, ir.inverse_permutation(positions))
     last = (linalg.Copy, linalg.Elementwise, linalg.Contract)
     for cls in sorted(classes, key=lambda cls: cls in last):
         if not isinstance(fixed := getattr(cls, "iterator_types", None), tuple) or fixed == op.iterator_types:

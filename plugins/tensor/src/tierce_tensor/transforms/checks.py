@@ -7,7 +7,6 @@ from tierce_std.dialects import arith, indexing
 from tierce_std.dialects.mixed import Size, as_value
 from tierce_std.transforms.checks import DIVISIONS, Checker, Checks, check_division, may_fault, shapes
 from tierce_tensor.dialects import bufferization, tensor
-from tierce_tensor.dialects.tensor.sizes import total
 
 Checks.register(tensor.Extract)(lambda op, b: b.check_indices(op.tensor, op.indices))
 Checks.register(tensor.Insert)(lambda op, b: b.check_indices(op.dest, op.indices))
@@ -41,14 +40,14 @@ def _pad(op: tensor.Pad, b: Checker) -> None:
     for position, (low, high) in enumerate(zip(op.low, op.high, strict=True)):
         message = f"has negative padding in dimension {position}: low {{}}, high {{}}"
         b.check(b.all(b.at_most(0, low), b.at_most(0, high)), message, low, high)
-        _check_stated(op, b, position, total(b, low, b.dim(op.source, position), high))
+        _check_stated(op, b, position, indexing.total(b, low, b.dim(op.source, position), high))
 
 
 @Checks.register(tensor.Concat)
 def _concat(op: tensor.Concat, b: Checker) -> None:
     joined, *others = (indexing.sizes_of(b, value) for value in op.inputs)
     for number, sizes in enumerate(others, 1):
-        joined[op.dim] = sizes[op.dim] = total(b, joined[op.dim], sizes[op.dim])
+        joined[op.dim] = sizes[op.dim] = indexing.total(b, joined[op.dim], sizes[op.dim])
         shapes.check_same_sizes(b, sizes, joined, f"operand #{number}", "the first")
     for position, size in enumerate(joined):
         _check_stated(op, b, position, size)

@@ -7,7 +7,7 @@ from functools import reduce
 
 from tierce import ir
 from tierce.effects import effects_of, is_pure
-from tierce.rewrite import Builder
+from tierce.rewrite import Builder, Rewriter
 from tierce_std.dialects import scf
 from tierce_tensor.dialects import bufferization, tensor
 from tierce_tensor.dialects.destination import tied_positions
@@ -35,12 +35,17 @@ def eliminate_empty_tensors(op: ir.Operation) -> None:
 def empty_tensor_to_alloc_tensor(op: ir.Operation) -> None:
     """Replace each `tensor.empty` with a `bufferization.alloc_tensor`."""
     for empty in op.walk(tensor.Empty):
-        empty.result.replace_uses(_allocation_like(empty, empty))
-        empty.erase()
+        replace_with_allocation(empty)
 
 
-def _allocation_like(empty: tensor.Empty, anchor: ir.Operation) -> ir.Value:
-    return Builder.ahead_of(anchor).insert(bufferization.AllocTensor(empty.operands, result=empty.result.type)).result
+def replace_with_allocation(empty: tensor.Empty) -> bufferization.AllocTensor:
+    allocation = _allocation_like(empty, empty)
+    Rewriter().replace(empty, allocation)
+    return allocation
+
+
+def _allocation_like(empty: tensor.Empty, anchor: ir.Operation) -> bufferization.AllocTensor:
+    return Builder.ahead_of(anchor).insert(bufferization.AllocTensor(empty.operands, result=empty.result.type))
 
 
 def _init_position(value: ir.Value) -> int | None:
@@ -136,7 +141,7 @@ def pin_destinations(root: ir.Operation) -> None:
                 continue
             if pieces := [piece for link in _chain(first) if (piece := slices.pop(_box_key(link), None))]:
                 earliest = reduce(_earlier, [*pieces, first])
-                first.set_operand(1, allocation := _allocation_like(empty, earliest))
+                first.set_operand(1, allocation := _allocation_like(empty, earliest).result)
                 for piece in pieces:
                     piece.set_operand(0, allocation)
 

@@ -40,11 +40,11 @@ def match(
         raise Error(f"ops cannot be matched by the interface '{interface}'")
 
     def fits(op: Operation) -> bool:
-        types, wanted = [value.type for value in op.operands], list(operand_types or ())
+        types, wanted = ir.types_of(op.operands), list(operand_types or ())
         return (
             (interface is None or bool(_INTERFACES[interface](op)))
             and all(op.attributes.get(key) is value for key, value in (attributes or {}).items())
-            and (result_type is None or [value.type for value in op.results] == [result_type])
+            and (result_type is None or ir.types_of(op.results) == [result_type])
             and (operand_types is None or types == (wanted * len(types) if len(wanted) == 1 else wanted))
         )
 

@@ -13,8 +13,9 @@ from tierce.passes.cse import eliminate_common_subexpressions
 from tierce.passes.licm import hoist_from
 from tierce_linalg.dialects import linalg
 from tierce_std.dialects import memref
-from tierce_tensor.dialects import bufferization, tensor
+from tierce_tensor.dialects import tensor
 from tierce_tensor.transforms.bufferize import functions
+from tierce_tensor.transforms.empty_tensors import replace_with_allocation
 from tierce_transform.schedule.matching import is_loop
 from tierce_transform.schedule.targets import expect, expect_isolated, rewriter_at
 from tierce_transform.transforms.pattern_sets import PATTERN_SETS, apply_sets
@@ -59,10 +60,7 @@ def apply_registered_pass(root: Operation, name: str, options: Mapping[str, obje
 
 def empty_tensor_to_alloc_tensor(op: Operation) -> Operation:
     """Give a `tensor.empty` a buffer of its own."""
-    b = rewriter_at(expect(op, tensor.Empty))
-    allocation = b.insert(bufferization.AllocTensor(dynamic_sizes=op.operands, result=op.result.type))
-    b.replace(op, allocation)
-    return allocation
+    return replace_with_allocation(expect(op, tensor.Empty))
 
 
 def one_shot_bufferize(root: Operation, *, linalg_copies: bool = False, **options: Any) -> None:

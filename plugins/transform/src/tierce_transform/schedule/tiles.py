@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from tierce import ir
 from tierce.diagnostics import Error, remark
-from tierce.ir import AffineDim, Operation
+from tierce.ir import Operation
 from tierce_linalg.dialects import linalg
 from tierce_linalg.transforms import fusion, tiling
 from tierce_linalg.transforms import schedule as steps
@@ -15,6 +15,7 @@ from tierce_linalg.transforms.schedule import SplitReduction, TiledReduction
 from tierce_linalg.transforms.tiling.interface import TileBuilder
 from tierce_linalg.transforms.tiling.loops import Tiled, tileable
 from tierce_std.dialects import indexing
+from tierce_std.dialects.indexing import D0, D1
 from tierce_std.dialects.mixed import Size, as_size
 from tierce_transform.schedule.targets import expect, rewriter_at
 
@@ -33,8 +34,8 @@ def _shares(op: Operation, counts: Sequence[Size]) -> list[Size]:
             continue
         if loop >= len(tiles.iterator_types(op)) or (isinstance(count, int) and count < 0):
             raise op.error(f"has no loop {loop} to divide among {count} threads")
-        share = indexing.apply(b, AffineDim(0).ceildiv(AffineDim(1)), [tiles.loop_range(op, loop, b), count])
-        sizes.append(indexing.maximum(b, [AffineDim(0), AffineDim(1)], [share, 1]))
+        share = indexing.apply(b, D0.ceildiv(D1), [tiles.loop_range(op, loop, b), count])
+        sizes.append(indexing.maximum(b, [D0, D1], [share, 1]))
     return sizes
 
 

@@ -5,8 +5,7 @@ from __future__ import annotations
 from tierce import ir
 from tierce.effects import effects_of
 from tierce.passes.licm import hoist_from
-from tierce_linalg.transforms.analysis.aliasing import are_distinct
-from tierce_std.dialects import indexing, scf
+from tierce_std.dialects import indexing, memref, scf
 from tierce_tensor.dialects import tensor
 from tierce_vector.dialects import vector
 
@@ -76,7 +75,7 @@ def hoist_subsets(loop: scf.For) -> None:
 def _may_touch(op: ir.Operation, buffer: ir.Value) -> bool:
     effects = effects_of(op)
     return effects is None or any(
-        kind != "allocate" and (value is None or not are_distinct(value, buffer)) for kind, value in effects
+        kind != "allocate" and (value is None or memref.may_alias(value, buffer)) for kind, value in effects
     )
 
 

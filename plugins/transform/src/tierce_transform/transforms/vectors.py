@@ -10,7 +10,6 @@ from tierce.ir import AffineMap
 from tierce.rewrite import Rewriter, pattern
 from tierce_std.dialects import arith
 from tierce_vector.dialects import vector
-from tierce_vector.transforms.rows import inverse
 
 
 def _is_masked(op: ir.Operation) -> bool:
@@ -33,7 +32,7 @@ def _loops_before_rearrangement(op: vector.Contraction, side: int) -> Sequence[i
     positions = op.positions()
     producer, loops = op.operands[side].owner, positions[side]
     if isinstance(producer, vector.Transpose):
-        return [loops[dim] for dim in inverse(producer.permutation)]
+        return [loops[dim] for dim in ir.inverse_permutation(producer.permutation)]
     if not isinstance(producer, vector.Broadcast) or not (shape := vector.shape_of(producer.source.type)):
         return None
     added, is_stretched = set(loops[: -len(shape)]), shape != producer.result.type.shape[-len(shape) :]
@@ -94,7 +93,7 @@ def read_in_order(op: vector.TransferRead, b: Rewriter) -> None:
     if order := _memory_order(op):
         type = op.vector_type.with_shape(op.vector_type.shape[dim] for dim in order)
         read = b(vector.TransferRead.build(op.base, op.indices, op.padding, type, *_reorder(op, order), op.mask))
-        b.replace(op, vector.Transpose(read, inverse(order)))
+        b.replace(op, vector.Transpose(read, ir.inverse_permutation(order)))
 
 
 @pattern(vector.TransferWrite)

@@ -7,11 +7,10 @@ from collections.abc import Mapping, Sequence
 
 from tierce import ir
 from tierce_std.dialects import arith, indexing, memref
+from tierce_std.dialects.indexing import D0, D1, D2
 from tierce_std.dialects.mixed import Condition, Size, as_value
 from tierce_std.transforms.checks import DIVISIONS, Checker, Checks, check_division, may_fault
 from tierce_vector.dialects import vector
-
-_D0, _D1, _D2 = map(ir.AffineDim, range(3))
 
 
 def _reduce(b: Checker, lanes: ir.Value, kind: str) -> ir.Value:
@@ -47,7 +46,7 @@ def _leading_counts(b: Checker, mask: ir.Value) -> Sequence[Size] | None:
     if isinstance(op, vector.ConstantMask) and not mask.type.scalable:
         return op.mask_dim_sizes
     if isinstance(op, vector.CreateMask) and lengths:
-        return [indexing.minimum(b, [_D0, _D1], pair) for pair in zip(op.sizes, lengths, strict=True)]
+        return [indexing.minimum(b, [D0, D1], pair) for pair in zip(op.sizes, lengths, strict=True)]
     return None
 
 
@@ -134,7 +133,7 @@ def _scattered(op: vector.Gather | vector.Scatter, b: Checker) -> None:
             if position < rows:
                 b.check_range(op.base, position, offset, 1, _is_off(b, mask))
             else:
-                start = indexing.apply(b, _D0 * _D1 + _D2, [start, size, offset])
+                start = indexing.apply(b, D0 * D1 + D2, [start, size, offset])
         if steps.type.element is not ir.index:
             steps = b(arith.IndexCast(steps, steps.type.with_element(ir.index)))
         positions = b(arith.AddI(_splat(b, start, mask), steps))

@@ -28,7 +28,7 @@ def guarded(b: Builder, condition: ir.Value | None, then: Callable[[], Values], 
     known = constant_of(condition) if condition else ir.true
     if condition is None or known in (ir.true, ir.false):
         return then() if known is ir.true else otherwise
-    branch = b.insert(scf.If.build(condition, [value.type for value in otherwise]))
+    branch = b.insert(scf.If.build(condition, ir.types_of(otherwise)))
     with b.at(branch.then_region.block):
         b.insert(scf.Yield(then()))
     if otherwise:

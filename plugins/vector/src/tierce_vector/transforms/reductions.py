@@ -13,7 +13,6 @@ from tierce_vector.transforms.rows import (
     Replacement,
     assemble,
     from_scalars,
-    inverse,
     lowering,
     mask_of,
     poison,
@@ -115,7 +114,7 @@ class _Accumulation:
                 else:
                     new = vector.combine(b, self.kind, old, self.product(factors))
                 sums[position] = b(arith.Select(mask, new, old)) if mask else new
-        return transposed(b, assemble(b, acc.type, sums.__getitem__), inverse(order))
+        return transposed(b, assemble(b, acc.type, sums.__getitem__), ir.inverse_permutation(order))
 
     def as_dot_products(self) -> ir.Value:
         b, rows, sums = self.b, self.rows(self.reduced[-1]), []
@@ -174,7 +173,7 @@ def _scan(op: vector.Scan, b: Rewriter) -> Replacement:
     for step, each in zip(steps[1:], slices):
         running = vector.combine(b, op.kind, running, each)
         whole = b(vector.Insert.build(running, whole, step))
-    return [transposed(b, whole, inverse(order)), b(vector.Broadcast(running, op.initial_value.type))]
+    return [transposed(b, whole, ir.inverse_permutation(order)), b(vector.Broadcast(running, op.initial_value.type))]
 
 
 CONTRACTIONS = [_contract, _outer_product]

@@ -145,9 +145,5 @@ def transposed(b: Builder, value: ir.Value, permutation: Sequence[int]) -> ir.Va
     return value if list(permutation) == sorted(permutation) else b(vector.Transpose(value, permutation))
 
 
-def inverse(permutation: Sequence[int]) -> list[int]:
-    return sorted(range(len(permutation)), key=permutation.__getitem__)
-
-
 def shifted(b: Builder, index: ir.Value, offset: mixed.Size) -> ir.Value:
     return index if offset == 0 else b(arith.AddI(index, mixed.as_value(b, offset)))

@@ -16,7 +16,6 @@ from tierce_vector.transforms.rows import (
     assemble,
     from_lanes,
     from_scalars,
-    inverse,
     lowering,
     operand_rows,
     pick,
@@ -92,7 +91,7 @@ def _transpose_broadcast(op: vector.Transpose, b: Rewriter) -> Replacement:
 
 @lowering(vector.Transpose)
 def _transpose(op: vector.Transpose, b: Rewriter) -> Replacement:
-    type, rows, back = op.result.type, Rows(b, op.vector), inverse(op.permutation)
+    type, rows, back = op.result.type, Rows(b, op.vector), ir.inverse_permutation(op.permutation)
     across = op.permutation[-1]  # the operand's dimension that the result's rows run along
 
     @cache

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from tierce import ir
 from tierce.rewrite import Rewriter
+from tierce_std.dialects import indexing
+from tierce_std.dialects.mixed import as_value
 from tierce_tensor.dialects import tensor
-from tierce_tensor.transforms.subsets import FoldSubset, indices_in_whole
+from tierce_tensor.transforms.subsets import FoldSubset
 from tierce_vector.dialects import vector
 
 
@@ -15,8 +17,8 @@ def _can_move(op: vector.Transfer, piece: tensor.Slice) -> bool:
 
 
 def _on_whole(op: vector.Transfer, piece: tensor.Slice, whole: ir.Value, rewriter: Rewriter) -> ir.Operation:
-    indices, kept, new = indices_in_whole(piece, op.indices, rewriter), piece.kept_dims, op.clone()
-    new.base, new.indices = whole, indices
+    indices, kept, new = indexing.indices_in_whole(rewriter, piece, op.indices), piece.kept_dims, op.clone()
+    new.base, new.indices = whole, [as_value(rewriter, index) for index in indices]
     results = (ir.AffineConstant(0) if axis is None else ir.AffineDim(kept[axis]) for axis in op.base_dims)
     new.permutation_map = ir.AffineMap(whole.type.rank, 0, tuple(results))
     if isinstance(new, vector.TransferWrite):

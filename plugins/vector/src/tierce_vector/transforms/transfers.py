@@ -18,7 +18,6 @@ from tierce_vector.transforms.rows import (
     Replacement,
     assemble,
     intersect,
-    inverse,
     lowering,
     mask_of,
     poison,
@@ -118,7 +117,7 @@ class _Window:
         value = _reinterpret(b, self.op, value, ir.VectorType(tuple(shape[i] for i in order), element))
         order = [i for i in range(len(shape)) if i not in order] + order
         repeated = b(vector.Broadcast(value, ir.VectorType(tuple(shape[i] for i in order), element)))
-        return transposed(b, repeated, inverse(order))
+        return transposed(b, repeated, ir.inverse_permutation(order))
 
 
 def _reinterpret(b: Builder, op: vector.Transfer, value: ir.Value, type: ir.VectorType) -> ir.Value:

@@ -7,7 +7,6 @@ from tierce.interfaces import Canonicalize
 from tierce.rewrite import Rewriter, constant_of
 from tierce_linalg.dialects import linalg
 from tierce_linalg.dialects.canonical.redundancy import overwrites
-from tierce_linalg.dialects.destinations import new_destination
 from tierce_tensor.dialects import tensor
 
 
@@ -37,7 +36,7 @@ def _view_of_fill(op: ir.Operation, rewriter: Rewriter) -> None:
 @Canonicalize.register(tensor.Pad)
 def _pad_of_fill(op: tensor.Pad, rewriter: Rewriter) -> None:
     if isinstance(fill := op.source.owner, linalg.Fill) and not op.nofold and _same(fill.value, op.padding_value):
-        rewriter.replace(op, linalg.Fill.build(fill.value, new_destination(rewriter, op.result)))
+        rewriter.replace(op, linalg.Fill.build(fill.value, tensor.empty_like(rewriter, op.result)))
 
 
 @Canonicalize.register(linalg.Copy, linalg.Transpose, linalg.Broadcast, linalg.Relayout)

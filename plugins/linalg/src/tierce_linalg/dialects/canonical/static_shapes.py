@@ -76,7 +76,7 @@ def _infer_static_shapes(op: linalg.Structured, rewriter: Rewriter) -> None:
         return
     pairs = zip(op.operands, _known_shapes(op), strict=True)
     types = [value.type.with_shape(shape) if linalg.is_array(value) else value.type for value, shape in pairs]
-    if types == [value.type for value in op.operands]:
+    if types == ir.types_of(op.operands):
         return
     trial = op.with_operands(ir.Block(types).arguments)
     _replace_if_valid(op, trial, [_before_cast(value) for value in op.operands], rewriter)

@@ -24,10 +24,10 @@ from tierce.dialect import (
 )
 from tierce.ir import DYNAMIC, AffineDim, AffineMap, Value
 from tierce.rewrite import Builder
-from tierce_std.dialects import mixed
+from tierce_std.dialects import arith
 from tierce_std.dialects.mixed import Size
 
-dialect = Dialect("linalg", mixed.index_constant)
+dialect = Dialect("linalg", arith.materialize)
 
 Maps = tuple[AffineMap, ...]
 _ARRAYS = (ir.TensorType, ir.MemRefType)
@@ -135,7 +135,7 @@ class Structured(ir.Operation):
 
     def verify(self) -> None:
         verify_destination(self, self.inits)
-        maps, types = self.indexing_maps, tuple([value.type for value in self.operands])
+        maps, types = self.indexing_maps, tuple(ir.types_of(self.operands))
         if fault := _maps_fault(maps, len(self.iterator_types), types):
             raise self.error(fault)
         arguments = self.body.block.arguments

@@ -58,7 +58,7 @@ class Segmented(Structured):
         return cls.create([*inputs, *inits], results, attributes, [body])
 
     def print_results(self, printer: Printer) -> None:
-        printer.write(printer.arrow_types([value.type for value in self.results]))
+        printer.write(printer.arrow_types(ir.types_of(self.results)))
 
 
 @dialect.op()

@@ -18,10 +18,11 @@ from tierce.dialect import (
     template,
     variadic_operand,
 )
-from tierce.ir import DYNAMIC, AffineDim, Value
+from tierce.ir import DYNAMIC, Value
 from tierce.rewrite import Builder
 from tierce_linalg.dialects.linalg.base import dialect
 from tierce_std.dialects import mixed
+from tierce_std.dialects.indexing import D0, D1
 from tierce_std.dialects.mixed import Size
 
 _T = TypeVar("_T")
@@ -47,7 +48,7 @@ def packed_sizes(
 
     outer = list(sizes)
     for position, tile in zip(inner_dims_pos, inner_tiles, strict=True):
-        outer[position] = indexing.apply(b, AffineDim(0).ceildiv(AffineDim(1)), [sizes[position], tile])
+        outer[position] = indexing.apply(b, D0.ceildiv(D1), [sizes[position], tile])
     return [*_permuted(outer, outer_dims_perm), *inner_tiles]
 
 

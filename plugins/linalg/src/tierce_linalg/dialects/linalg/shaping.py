@@ -255,7 +255,7 @@ class Transpose(Rearrangement):
     @property
     def indexing_maps(self) -> Maps:
         order = self.permutation
-        return AffineMap.projection(len(order), map(order.index, range(len(order)))), _identity(len(order))
+        return AffineMap.projection(len(order), ir.inverse_permutation(order)), _identity(len(order))
 
     def verify(self) -> None:
         order, shape = self.permutation, self.input.type.shape

@@ -5,10 +5,7 @@ from __future__ import annotations
 from tierce import ir
 from tierce_linalg.dialects import linalg
 from tierce_linalg.transforms import generics
-from tierce_linalg.transforms.analysis.aliasing import (
-    are_distinct,
-    may_fold_over,
-)
+from tierce_std.dialects import memref
 
 INDEPENDENT = "tierce.independent"
 """On a generic whose iterations are known not to see each other's writes, as it once worked on tensors."""
@@ -51,8 +48,8 @@ def possible_overlaps(op: linalg.Generic) -> list[tuple[ir.Value, ir.Value | Non
         found += [
             (output[0], value)
             for value, map in others
-            if not (in_place and (value, map) == output) and not are_distinct(output[0], value)
+            if not (in_place and (value, map) == output) and memref.may_alias(output[0], value)
         ]
-        if may_fold_over(output[0]):
+        if not memref.is_injective(output[0]):
             found.append((output[0], None))
     return found

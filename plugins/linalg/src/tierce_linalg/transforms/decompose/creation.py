@@ -4,10 +4,8 @@ from __future__ import annotations
 
 from tierce import ir
 from tierce.effects import is_pure
-from tierce.ir import AffineDim
 from tierce.rewrite import Builder, Rewriter
 from tierce_linalg.dialects import linalg
-from tierce_linalg.dialects.destinations import new_destination
 from tierce_linalg.transforms.building import generic, in_place_of
 from tierce_std.dialects import arith, indexing, scf
 from tierce_std.dialects.mixed import Size, as_value, static_shape
@@ -16,7 +14,7 @@ from tierce_tensor.dialects import tensor
 
 def _generated(op: tensor.Generate | tensor.Pad, b: Rewriter) -> ir.Value:
     """The op's body at every position of its result."""
-    block, init = op.body.block, new_destination(b, op.result)
+    block, init = op.body.block, tensor.empty_like(b, op.result)
     (element,) = block.terminator.operands
     if element.block is not block and block.first is block.last:
         return b.insert(linalg.Fill.build(element, init)).result
@@ -34,7 +32,7 @@ def decompose_generate(op: tensor.Generate, rewriter: Rewriter) -> None:
 
 def decompose_splat(op: tensor.Splat, rewriter: Rewriter) -> None:
     b = in_place_of(op, rewriter)
-    rewriter.replace(op, linalg.Fill.build(op.input, new_destination(b, op.result)))
+    rewriter.replace(op, linalg.Fill.build(op.input, tensor.empty_like(b, op.result)))
 
 
 def decompose_pad(op: tensor.Pad, rewriter: Rewriter) -> None:
@@ -51,7 +49,7 @@ def decompose_pad(op: tensor.Pad, rewriter: Rewriter) -> None:
 
 def _chosen_by_position(op: tensor.Pad, b: Rewriter) -> ir.Value:
     """For a body that may fault where the source lies, such as one that mirrors it."""
-    init, sizes = new_destination(b, op.result), indexing.sizes_of(b, op.source)
+    init, sizes = tensor.empty_like(b, op.result), indexing.sizes_of(b, op.source)
 
     def body(element: ir.Value) -> ir.Value:
         position = [b.insert(linalg.Index(loop)).result for loop in range(len(sizes))]
@@ -80,11 +78,10 @@ def _insert(b: Builder, source: ir.Value, dest: ir.Value, offsets: list[Size]) -
 def decompose_concat(op: tensor.Concat, rewriter: Rewriter) -> None:
     """Insert each input into one new tensor."""
     b = in_place_of(op, rewriter)
-    whole = new_destination(b, op.result)
+    whole = tensor.empty_like(b, op.result)
     offsets: list[Size] = [0] * whole.type.rank
     for number, part in enumerate(op.inputs, 1):
         whole = _insert(b, part, whole, offsets)
         if number < len(op.inputs):
-            ends = [offsets[op.dim], indexing.dim(b, part, op.dim)]
-            offsets[op.dim] = indexing.apply(b, AffineDim(0) + AffineDim(1), ends)
+            offsets[op.dim] = indexing.total(b, offsets[op.dim], indexing.dim(b, part, op.dim))
     rewriter.replace(op, whole)

@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from tierce import ir
-from tierce.ir import AffineDim
 from tierce.rewrite import Builder, Rewriter
 from tierce_linalg.dialects import linalg
 from tierce_linalg.transforms.building import in_place_of
 from tierce_std.dialects import indexing
+from tierce_std.dialects.indexing import D0, D1, D2
 from tierce_std.dialects.mixed import Size, collapsed_shape, static_shape
 from tierce_tensor.dialects import tensor
 
@@ -54,13 +54,13 @@ def lower_pack(op: linalg.Pack, rewriter: Rewriter) -> LoweredPack:
         high: list[Size] = [0] * len(groups)
         for position in op.inner_dims_pos:
             operands = [*(sizes[each] for each in groups[position]), indexing.dim(b, source, position)]
-            high[position] = indexing.apply(b, AffineDim(0) * AffineDim(1) - AffineDim(2), operands)
+            high[position] = indexing.apply(b, D0 * D1 - D2, operands)
         if any(size != 0 for size in high):
             source = (pad := b.insert(tensor.Pad.build(source, [0] * len(high), high, op.padding_value))).result
     source = tensor.cast(b, source, source.type.with_shape(collapsed_shape(static_shape(sizes), groups)))
     if op.inner_dims_pos:
         source = (expand := b.insert(tensor.ExpandShape.build(source, groups, sizes))).result
-    permutation = [order.index(position) for position in range(len(order))]
+    permutation = ir.inverse_permutation(order)
     dest = tensor.cast(b, op.dest, op.dest.type.with_shape(source.type.shape[each] for each in permutation))
     transpose = b.insert(linalg.Transpose.build(source, dest, permutation))
     rewriter.replace(op, tensor.cast(b, transpose.result, op.result.type))

@@ -5,12 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from tierce import ir
-from tierce.ir import AffineDim
 from tierce.rewrite import Rewriter, pattern
 from tierce_linalg.dialects import linalg
-from tierce_linalg.transforms import generics
 from tierce_linalg.transforms.decompose.relayout import lower_pack, lower_unpack
 from tierce_std.dialects import indexing
+from tierce_std.dialects.indexing import D0, D1
 from tierce_std.dialects.mixed import Size, as_size, static_shape
 from tierce_tensor.dialects import tensor
 
@@ -22,7 +21,7 @@ def _is_one_tile(op: linalg.Relayout) -> bool:
 def _transpose(b: Rewriter, value: ir.Value, order: Sequence[int]) -> ir.Value:
     if list(order) == sorted(order):
         return value
-    return b.insert(linalg.Transpose.build(value, generics.empty_like(b, value, order), order)).result
+    return b.insert(linalg.Transpose.build(value, tensor.empty_like(b, value, order), order)).result
 
 
 def _part(b: Rewriter, value: ir.Value, sizes: Sequence[Size], kept: Sequence[int]) -> ir.Value:
@@ -50,9 +49,7 @@ def decompose_pack(op: linalg.Pack, b: Rewriter) -> None:
         sizes[dim] = as_size(tile)
     if op.padding_value:
         pairs = zip(sizes, indexing.sizes_of(b, source), strict=True)
-        high = [
-            indexing.apply(b, AffineDim(0) - AffineDim(1), pair) if i in tiled else 0 for i, pair in enumerate(pairs)
-        ]
+        high = [indexing.apply(b, D0 - D1, pair) if i in tiled else 0 for i, pair in enumerate(pairs)]
         shape = [sizes[i] if i in tiled else size for i, size in enumerate(source.type.shape)]
         type = source.type.with_shape(static_shape(shape))
         source = b.insert(tensor.Pad.build(source, [0] * rank, high, op.padding_value, type)).result

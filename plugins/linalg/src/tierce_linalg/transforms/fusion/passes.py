@@ -9,10 +9,10 @@ from tierce.diagnostics import Error, remark
 from tierce.dialect import Loop
 from tierce.rewrite import Rewriter, apply_patterns
 from tierce_linalg.dialects import linalg
-from tierce_linalg.transforms.analysis.aliasing import buffer_of
 from tierce_linalg.transforms.fusion.producers import Remarks, fuse_producers
 from tierce_linalg.transforms.tiling import Tiling, tile
 from tierce_linalg.transforms.tiling.loops import plan_cuts
+from tierce_std.dialects import memref
 
 
 def greedy_fusion(op: ir.Operation) -> None:
@@ -35,7 +35,7 @@ def _require_apart(op: ir.Operation) -> None:
     for init, init_map in zip(op.inits, op.init_maps):
         for value, map in zip(op.inputs, op.indexing_maps):
             in_place = value is init and map is init_map and not op.reduction_dims
-            if not in_place and buffer_of(value) is buffer_of(init):
+            if not in_place and memref.origin(value) is memref.origin(init):
                 raise op.error("is not tiled: an input is a view of the buffer that it writes")
 
 

@@ -8,7 +8,6 @@ from typing import NamedTuple
 from tierce import ir
 from tierce.diagnostics import remark
 from tierce.effects import effects_of
-from tierce.ir import AffineDim
 from tierce.rewrite import Rewriter, constant_int
 from tierce_linalg.transforms.analysis.divisibility import known_divisor
 from tierce_linalg.transforms.fusion.coverage import coverage_fault, follow, is_whole
@@ -17,6 +16,7 @@ from tierce_linalg.transforms.tiling.interface import Span, Tileable, TileBuilde
 from tierce_linalg.transforms.tiling.loops import tileable
 from tierce_linalg.transforms.tiling.windows import reach
 from tierce_std.dialects import indexing, scf
+from tierce_std.dialects.indexing import D0
 from tierce_std.dialects.mixed import Size, as_extent, as_size, as_value, slice_fault, static_shape
 from tierce_tensor.dialects import tensor
 
@@ -238,7 +238,7 @@ class _Fusion:
             box: list[Span | None] = [None] * len(tiling.iterator_types(producer))
             for loop, (span, stride) in wanted.items():
                 assert isinstance(stride, int)
-                box[loop] = span if stride == 1 else Span(span.offset, reach(b, AffineDim(0) * stride, [span.size]))
+                box[loop] = span if stride == 1 else Span(span.offset, reach(b, D0 * stride, [span.size]))
             tile = tiling.tile(producer, box, b)
         made = [op for op in b.created[start:] if op.parent is block]
         return tile, list(self.placement.adopt(made, self.placement.floors[slice]))

@@ -27,7 +27,7 @@ def _own_initializers(op: ir.Operation) -> None:
             source = init.owner
             if isinstance(init.type, ir.TensorType) and (scalar := ir.uniform_scalar(constant_of(init))):
                 b = Rewriter.ahead_of(inner)
-                inner.set_operand(position, generics.fill(b, b(arith.Constant(scalar)), generics.empty_like(b, init)))
+                inner.set_operand(position, generics.fill(b, b(arith.Constant(scalar)), tensor.empty_like(b, init)))
             if not generics.only_moves(source):
                 continue
             if len(init.users) == 1 and source.parent is inner.parent:

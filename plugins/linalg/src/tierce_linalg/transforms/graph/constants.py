@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from tierce import ir
 from tierce.backend import CONSTANT_ARGUMENT
+from tierce.diagnostics import Error, suggestion
 from tierce.dialect import ConstantLike
 from tierce.effects import effects_of
 from tierce.ir import Value
@@ -20,8 +21,13 @@ _MOVABLE = (linalg.Generic, tensor.Empty, tensor.InsertSlice, bufferization.Allo
 
 
 def entry_function(module: ir.Operation, name: str) -> func.Func | None:
-    """The function of this name, if only the host calls it, so that its signature may change."""
+    """The function of this name, if only the host calls it, so that its signature may change.
+
+    It is an error if there is none, unless the name is the default: a module that is only translated needs no entry.
+    """
     function = symbols_of(module).get(name)
+    if function is None and name != "main":
+        raise Error(f"the program has no entry function @{name}{suggestion(name, symbols_of(module))}", module.location)
     if not isinstance(function, func.Func) or len(function.body.blocks) != 1:
         return None
     return None if any(each.root == name for op in module.walk() for each in references(op)) else function

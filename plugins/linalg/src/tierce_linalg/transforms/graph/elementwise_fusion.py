@@ -16,6 +16,7 @@ from tierce_linalg.dialects import linalg
 from tierce_linalg.transforms import generics
 from tierce_linalg.transforms.graph.reshapes import reshape_fill, sink_collapse, sink_expansion, slice_before_moving
 from tierce_std.dialects import arith
+from tierce_tensor.dialects import tensor
 
 
 def fuse_elementwise(op: ir.Operation, *, recompute: bool = True) -> None:
@@ -57,7 +58,7 @@ def forget_unread_inits(op: linalg.Generic, rewriter: Rewriter) -> None:
         init = op.operands[-1]
         owner = init.owner.parent_op if isinstance(init.owner, ir.Block) else init.owner
         if isinstance(owner, linalg.Generic | FunctionLike | arith.Constant) and not init.type.encoding:
-            op.set_operand(len(op.inputs), generics.empty_like(rewriter, init))
+            op.set_operand(len(op.inputs), tensor.empty_like(rewriter, init))
             rewriter.modified(op)
             rewriter.erase_if_dead(init.owner)
 

@@ -44,7 +44,7 @@ def choose_layouts(op: ir.Operation, *, reorder_sums: bool = True) -> None:
 
 
 def _replace(op: ir.Operation, new: _Moved, moved: dict[Value, _Moved], rewriter: Rewriter) -> None:
-    back = generics.transpose(rewriter, new.value, [new.order.index(i) for i in range(len(new.order))])
+    back = generics.transpose(rewriter, new.value, ir.inverse_permutation(new.order))
     moved[back := tensor.cast(rewriter, back, op.result.type)] = new
     rewriter.replace(op, back)
 
@@ -56,7 +56,7 @@ def _in_order(value: Value, order: tuple[int, ...], moved: dict[Value, _Moved], 
     source = value.owner
     if generics.only_moves(source):
         maps = [*source.indexing_maps[:-1], _permuted(source.indexing_maps[-1], order)]
-        operands = [*source.inputs, generics.empty_like(rewriter, value, order)]
+        operands = [*source.inputs, tensor.empty_like(rewriter, value, order)]
         duplicate = source.clone()
         new = generics.remake(duplicate, rewriter, operands, maps)
         duplicate.erase()

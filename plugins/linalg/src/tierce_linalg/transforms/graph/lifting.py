@@ -11,12 +11,13 @@ from typing import NamedTuple
 
 from tierce import ir
 from tierce.effects import effects_of
-from tierce.ir import AffineDim, Value
+from tierce.ir import Value
 from tierce.rewrite import Builder
 from tierce_linalg.dialects import linalg
 from tierce_linalg.transforms.analysis import independence
 from tierce_linalg.transforms.graph.groups import points
 from tierce_std.dialects import arith, indexing, memref, scf
+from tierce_std.dialects.indexing import D0
 from tierce_std.dialects.mixed import Size, as_value
 from tierce_std.transforms.memref.flattening import multiply_add
 from tierce_tensor.dialects import bufferization
@@ -86,7 +87,7 @@ def _extent(b: Builder, view: Value) -> _Extent:
     for size, stride in reversed(list(zip(sizes, strides))):
         if size != 1:
             in_order = b(arith.AndI(in_order, b(arith.CmpI(as_value(b, stride), as_value(b, span), "sge"))))
-            span = multiply_add(b, indexing.apply(b, AffineDim(0) - 1, [size]), stride, span)
+            span = multiply_add(b, indexing.apply(b, D0 - 1, [size]), stride, span)
     width = 1 << ((view.type.element.width + 7) // 8 - 1).bit_length()  # bytes, rounded up to a power of two
     start = multiply_add(b, width, offset, b(memref.ExtractAlignedPointerAsIndex(base)))
     return _Extent(as_value(b, start), as_value(b, multiply_add(b, width, span, start)), in_order)

@@ -154,7 +154,7 @@ def reshape_fill(op: tensor.ExpandShape | tensor.CollapseShape, rewriter: Rewrit
     if not generics.is_elementwise(source) or not op.result.type.is_static:
         return
     if not source.defines(value := source.body.block.terminator.operands[0]):
-        rewriter.replace(op, generics.fill(rewriter, value, generics.empty_like(rewriter, op.result)))
+        rewriter.replace(op, generics.fill(rewriter, value, tensor.empty_like(rewriter, op.result)))
 
 
 @pattern(tensor.ExtractSlice)
@@ -169,7 +169,7 @@ def slice_before_moving(op: tensor.ExtractSlice, rewriter: Rewriter) -> None:
     dims = [written.index(loop) for loop in read]
     offsets, sizes, strides = ([each[dim] for dim in dims] for each in (op.offsets, op.sizes, op.strides))
     sliced = rewriter(tensor.ExtractSlice.build(source.inputs[0], offsets, sizes, strides))
-    rewriter.replace(op, source.with_operands([sliced, generics.empty_like(rewriter, op.result)]))
+    rewriter.replace(op, source.with_operands([sliced, tensor.empty_like(rewriter, op.result)]))
 
 
 def replace_with_collapsed(

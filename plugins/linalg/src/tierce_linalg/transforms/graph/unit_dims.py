@@ -9,7 +9,6 @@ from tierce import ir
 from tierce.ir import AffineConstant, AffineDim, AffineExpr, AffineMap, Value
 from tierce.rewrite import Rewriter, apply_patterns, pattern
 from tierce_linalg.dialects import linalg
-from tierce_linalg.dialects.destinations import new_destination
 from tierce_linalg.transforms import generics
 from tierce_linalg.transforms.graph.reshapes import collapse, expand, replace_with_collapsed
 from tierce_std.dialects import indexing
@@ -46,7 +45,7 @@ def _as_slice(reshape: tensor.CollapseShape | tensor.ExpandShape) -> None:
     if drops:
         b.replace(reshape, tensor.ExtractSlice.build(source, origin, sizes, None, result.type))
     else:
-        b.replace(reshape, tensor.InsertSlice.build(source, new_destination(b, result), origin, sizes))
+        b.replace(reshape, tensor.InsertSlice.build(source, tensor.empty_like(b, result), origin, sizes))
 
 
 def _groups_dropping(rank: int, dropped: Collection[int]) -> list[list[int]]:

@@ -56,7 +56,7 @@ def _preparation(function: func.Func, name: str, movable: list[ir.Operation], st
     """A function, ahead of the entry, that computes the `stored` values with copies of the `movable` ops."""
     b, bound = Rewriter.ahead_of(function), bound_arguments(function)
     # It is public because the host calls it, and so bufferization leaves the caller's weights as they are.
-    prepare = b.insert(func.Func.build(name, [value.type for value in bound], [value.type for value in stored]))
+    prepare = b.insert(func.Func.build(name, ir.types_of(bound), ir.types_of(stored)))
     prepare.attributes[COLD] = ir.unit
     mapping = dict(zip(bound, prepare.arguments, strict=True))
     with b.at(prepare.body.block):

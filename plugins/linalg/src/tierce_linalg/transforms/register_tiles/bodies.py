@@ -122,7 +122,7 @@ class Bodies:
     def _elementwise(
         self, cls: type[ir.Operation], operands: list[Value], model: ir.Operation, cell: Cell
     ) -> tuple[Value, ...]:
-        memory, types = self.memory, [value.type for value in model.results]
+        memory, types = self.memory, ir.types_of(model.results)
         varying = [value for value in operands if memory.varies(value)]
         if cls is arith.AddI and len(varying) == 1 and varying[0] in self._ramps:
             return (self._ramp(self.scopes.pure(arith.AddI, *(self._ramps.get(value, value) for value in operands))),)

@@ -5,13 +5,8 @@ from __future__ import annotations
 from tierce import ir
 from tierce.effects import effects_of
 from tierce_linalg.dialects import linalg
-from tierce_linalg.transforms.analysis.aliasing import (
-    are_distinct,
-    buffer_of,
-    is_allocation,
-    users_of_buffer,
-)
 from tierce_linalg.transforms.analysis.independence import is_strided, possible_overlaps, touched_memrefs
+from tierce_std.dialects import memref
 
 
 def _neighbour(op: ir.Operation, forwards: bool) -> linalg.Generic | None:
@@ -35,7 +30,7 @@ def prologue_of(op: linalg.Generic) -> linalg.Generic | None:
     if before is None or not _accumulates(op) or before.operands[-1] is not output:
         return None
     others = [value for each in (before, op) for value in each.inputs if isinstance(value.type, ir.MemRefType)]
-    return before if all(are_distinct(value, output) for value in others) else None
+    return before if not any(memref.may_alias(value, output) for value in others) else None
 
 
 def epilogue_of(op: linalg.Generic, prologue: linalg.Generic | None) -> linalg.Generic | None:
@@ -46,11 +41,11 @@ def epilogue_of(op: linalg.Generic, prologue: linalg.Generic | None) -> linalg.G
     maps = {map for value, map in zip(after.operands, after.indexing_maps) if value is output}
     if len(maps) != 1 or not maps.pop().is_permutation:
         return None
-    if not all(value is output or are_distinct(value, output) for value, _ in touched_memrefs(after)):
+    if not all(value is output or not memref.may_alias(value, output) for value, _ in touched_memrefs(after)):
         return None
-    target, buffer = after.operands[-1], buffer_of(output)
+    target, buffer = after.operands[-1], memref.origin(output)
     if target is output:
         return after
     earlier = [value for each in (prologue, op) if each for value, _ in touched_memrefs(each)]
-    temporary = is_allocation(buffer) and users_of_buffer(buffer) <= {prologue, op, after}
-    return after if temporary and all(are_distinct(value, target) for value in earlier) else None
+    temporary = isinstance(buffer.owner, memref.Allocation) and memref.users_of_buffer(buffer) <= {prologue, op, after}
+    return after if temporary and not any(memref.may_alias(value, target) for value in earlier) else None

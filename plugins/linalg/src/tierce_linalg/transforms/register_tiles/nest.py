@@ -14,8 +14,6 @@ from tierce_linalg.dialects import linalg
 from tierce_std.dialects.mixed import Size, as_size
 from tierce_std.transforms.memref.flattening import flatten, multiply_add
 
-_D0, _D1, _D2 = map(AffineDim, range(3))
-
 
 class Access(NamedTuple):
     """The element at `offset`, plus each loop times its step, plus each irregular term times its factor."""

@@ -12,6 +12,7 @@ from tierce_linalg.transforms import generics
 from tierce_linalg.transforms.building import in_place_of
 from tierce_linalg.transforms.schedule.neutral import padding_fault, padding_values
 from tierce_std.dialects import arith, indexing
+from tierce_std.dialects.indexing import D0, D1, D2
 from tierce_std.dialects.mixed import Size, as_size, as_value
 from tierce_tensor.dialects import tensor
 
@@ -46,7 +47,7 @@ def _join_indices(packed: linalg.Generic, tiles: dict[int, Size], inner: dict[in
         if index.dim in tiles:
             with b.before(index):
                 parts = [b.insert(linalg.Index(loop)).result for loop in (index.dim, inner[index.dim])]
-                whole = indexing.apply(b, AffineDim(0) * AffineDim(2) + AffineDim(1), [*parts, tiles[index.dim]])
+                whole = indexing.apply(b, D0 * D2 + D1, [*parts, tiles[index.dim]])
                 b.replace(index, as_value(b, whole))
 
 

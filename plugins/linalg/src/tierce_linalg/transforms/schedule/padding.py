@@ -13,6 +13,7 @@ from tierce_linalg.transforms.building import in_place_of
 from tierce_linalg.transforms.schedule.neutral import padding_fault, padding_values
 from tierce_linalg.transforms.tiling.windows import reach, window_fault
 from tierce_std.dialects import arith, indexing
+from tierce_std.dialects.indexing import D0, D1
 from tierce_std.dialects.mixed import Size
 from tierce_tensor.dialects import tensor
 
@@ -57,8 +58,8 @@ def _growth(
         if expr.used_dims() & grown:
             size, wanted = indexing.dim(b, source, at), reach(b, expr, ranges)
             if not isinstance(expr, AffineDim):  # an input may be larger than its windows need
-                wanted = indexing.maximum(b, [AffineDim(0), AffineDim(1)], [wanted, size])
-            high[at] = indexing.apply(b, AffineDim(0) - AffineDim(1), [wanted, size])
+                wanted = indexing.maximum(b, [D0, D1], [wanted, size])
+            high[at] = indexing.apply(b, D0 - D1, [wanted, size])
             shape[at] = wanted if isinstance(wanted, int) else ir.DYNAMIC
     return high, shape
 
@@ -92,7 +93,7 @@ def pad(
     for loop, multiple in rounding.items():
         bound = _upper_bound(op, loop) if to_bounds else None
         extent = ranges[loop] if bound is None else bound
-        ranges[loop] = indexing.apply(b, AffineDim(0).ceildiv(multiple) * multiple, [extent])
+        ranges[loop] = indexing.apply(b, D0.ceildiv(multiple) * multiple, [extent])
     operands, pads = list(op.operands), []
     for position, filler in fillers.items():
         source = operands[position]

@@ -18,6 +18,7 @@ from tierce_linalg.transforms.tiling import Box, Span, TileBuilder
 from tierce_linalg.transforms.tiling.loops import Update, build_loops, plan_cuts
 from tierce_linalg.transforms.tiling.structured import StructuredTiling, insert_tile
 from tierce_std.dialects import arith, indexing, mixed
+from tierce_std.dialects.indexing import D0, D1
 from tierce_std.dialects.mixed import Size, static_shape
 from tierce_tensor.dialects import bufferization, tensor
 from tierce_vector.dialects import vector
@@ -103,7 +104,7 @@ def tile_reduction(
     extra: list[Size] = [cuts[loop] for loop in split]
     if parallel:
         pairs = ([tiling.loop_range(op, loop, b), cuts[loop]] for loop in split)
-        extra = [indexing.apply(b, AffineDim(0).ceildiv(AffineDim(1)), pair) for pair in pairs]
+        extra = [indexing.apply(b, D0.ceildiv(D1), pair) for pair in pairs]
     else:
         kinds = ["parallel" if loop in split else kind for loop, kind in enumerate(kinds)]
     partials = []
@@ -117,7 +118,7 @@ def tile_reduction(
     def slot(span: Span | None, step: Size) -> Span:
         assert span is not None
         if parallel:
-            return Span(indexing.apply(b, AffineDim(0) // AffineDim(1), [span.offset, step]), 1)
+            return Span(indexing.apply(b, D0 // D1, [span.offset, step]), 1)
         return Span(0, span.size)
 
     def body(box: Box, carried: Sequence[ir.Value]) -> list[Update]:

@@ -9,6 +9,7 @@ from tierce_linalg.dialects import linalg
 from tierce_linalg.transforms.tiling.interface import Span, TileBuilder, redirect_init
 from tierce_linalg.transforms.tiling.loops import Update, plan_cuts, tileable
 from tierce_std.dialects import indexing
+from tierce_std.dialects.indexing import D0, D1
 from tierce_std.dialects.mixed import Size
 
 
@@ -21,8 +22,8 @@ def split(op: linalg.Structured, loop: int, size: Size, rewriter: Rewriter) -> l
     tiling, parts = tileable(op), list[ir.Operation]()
     b = TileBuilder(op, rewriter)
     extent = tiling.loop_range(op, loop, b)
-    middle = indexing.minimum(b, [AffineDim(0), AffineDim(1)], [size, extent])
-    rest = indexing.apply(b, AffineDim(0) - AffineDim(1), [extent, middle])
+    middle = indexing.minimum(b, [D0, D1], [size, extent])
+    rest = indexing.apply(b, D0 - D1, [extent, middle])
     if rest == 0:
         return [op]
     inits = list(op.inits) if op.results else []
@@ -46,5 +47,5 @@ def _start_of_rest(b: TileBuilder, op: linalg.Structured, loop: int, middle: Siz
     indices = (expr for map in op.indexing_maps for expr in map.results if loop in expr.used_dims())
     if (isinstance(extent, int) and isinstance(middle, int)) or all(isinstance(expr, AffineDim) for expr in indices):
         return middle
-    within = indexing.minimum(b, [AffineDim(0), AffineDim(1) - 1], [middle, extent])
-    return indexing.maximum(b, [AffineDim(0), AffineDim(1)], [within, 0])
+    within = indexing.minimum(b, [D0, D1 - 1], [middle, extent])
+    return indexing.maximum(b, [D0, D1], [within, 0])

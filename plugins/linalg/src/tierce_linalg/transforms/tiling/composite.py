@@ -5,16 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from tierce import ir
-from tierce.ir import AffineDim
 from tierce_linalg.dialects import linalg
 from tierce_linalg.transforms.analysis.divisibility import known_divisor
 from tierce_linalg.transforms.building import copy_discardable
 from tierce_linalg.transforms.tiling.interface import Box, Span, Tileable, TileBuilder, Tiling
 from tierce_std.dialects import indexing
+from tierce_std.dialects.indexing import D0, D1, D2, D3
 from tierce_std.dialects.mixed import Size, as_size
 from tierce_tensor.dialects import tensor
-
-_D0, _D1, _D2, _D3 = map(AffineDim, range(4))
 
 
 def _insert_like(op: ir.Operation, tile: ir.Operation, b: TileBuilder) -> ir.Operation:
@@ -52,11 +50,11 @@ class PackTiling(Tileable):
             if span := source[position]:
                 extent = b.size(op.source, position)
                 divides = isinstance(extent, int) and isinstance(tile, int) and extent % tile == 0
-                limits = [_D1 * _D2]
+                limits = [D1 * D2]
                 if op.padding_value and not divides:  # the last tile reaches past the source
-                    limits.append(_D3 - _D0 * _D2)
+                    limits.append(D3 - D0 * D2)
                 size = indexing.minimum(b, limits, [*span, tile, extent])
-                source[position] = Span(indexing.apply(b, _D0 * _D1, [span.offset, tile]), size)
+                source[position] = Span(indexing.apply(b, D0 * D1, [span.offset, tile]), size)
         operands = b.read(op.source, source), b.slice(op.dest, self.result_box(op, 0, box, b))
         tiled = linalg.Pack.build(*operands, op.inner_dims_pos, op.tiles, op.padding_value, op.outer_dims_perm)
         return _insert_like(op, tiled, b)
@@ -71,15 +69,15 @@ class UnPackTiling(Tileable):
             if span := box[position]:
                 before: Size = 0
                 if not (isinstance(tile := as_size(tile), int) and known_divisor(span.offset) % tile == 0):
-                    before = skipped[position] = indexing.apply(b, _D0 % _D1, [span.offset, tile])
-                first = indexing.apply(b, _D0 // _D1, [span.offset, tile])
-                count = indexing.apply(b, (_D0 + _D1).ceildiv(_D2), [before, span.size, tile])
+                    before = skipped[position] = indexing.apply(b, D0 % D1, [span.offset, tile])
+                first = indexing.apply(b, D0 // D1, [span.offset, tile])
+                count = indexing.apply(b, (D0 + D1).ceildiv(D2), [before, span.size, tile])
                 outer[position] = Span(first, count)
         source = b.read(op.source, [*(outer[position] for position in op.outer_order), *[None] * len(op.tiles)])
         if skipped:
             sizes = [span.size for span in b.spans(op.dest, box)]
             offsets = [skipped.get(position, 0) for position in range(len(box))]
-            widened = [indexing.apply(b, _D0 + _D1, pair) for pair in zip(offsets, sizes, strict=True)]
+            widened = [indexing.apply(b, D0 + D1, pair) for pair in zip(offsets, sizes, strict=True)]
             dest = b(tensor.Empty.build(widened, op.dest.type.element))
         else:
             dest = b.slice(op.dest, box)

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from tierce import ir
-from tierce.ir import AffineDim
 from tierce.rewrite import Rewriter
 from tierce_linalg.transforms.tiling.interface import Box, Span, Tileable, TileBuilder, Tiling, redirect_init
 from tierce_std.dialects import indexing, scf
+from tierce_std.dialects.indexing import D0, D1, D2
 from tierce_std.dialects.mixed import Size, as_size, as_value, static_shape
 from tierce_tensor.dialects import tensor
 from tierce_tensor.dialects.destination import Destination
@@ -75,7 +75,7 @@ def plan_cuts(
 def _tile_size(b: TileBuilder, variable: ir.Value, step: Size, extent: Size) -> Size:
     if isinstance(step, int) and isinstance(extent, int) and extent and (extent <= step or extent % step == 0):
         return min(step, extent)
-    limits = [AffineDim(0), AffineDim(1) - AffineDim(2)]
+    limits = [D0, D1 - D2]
     return 1 if step == 1 else indexing.minimum(b, limits, [step, extent, variable])
 
 

@@ -6,14 +6,14 @@ from functools import reduce
 from typing import NamedTuple
 
 from tierce import ir
-from tierce.ir import AffineConstant, AffineDim
+from tierce.ir import AffineConstant
 from tierce_linalg.transforms.building import copy_discardable, shift_uses
 from tierce_linalg.transforms.tiling.interface import Box, Span, Tileable, TileBuilder, Tiling
 from tierce_std.dialects import arith, indexing, scf
+from tierce_std.dialects.indexing import D0, D1, D2, D3
 from tierce_std.dialects.mixed import Size, as_size, as_value, static_shape
 from tierce_tensor.dialects import tensor
 
-_D0, _D1, _D2, _D3 = map(AffineDim, range(4))
 _ZERO = AffineConstant(0)
 
 
@@ -28,11 +28,11 @@ class _Part(NamedTuple):
 
 def _padded_part(b: TileBuilder, span: Span, before: Size, extent: Size) -> _Part:
     """For a source of `extent` elements that starts `before` into the result."""
-    start = indexing.maximum(b, [_D0 - _D1, _ZERO], [span.offset, before])
-    stop = indexing.minimum(b, [_D0 + _D1 - _D2, _D3], [*span, before, extent])
-    length = indexing.apply(b, _D0 - _D1, [stop, start])
-    low = indexing.maximum(b, [_D1 - _D0, _ZERO], [span.offset, before])
-    return _Part(Span(start, length), low, indexing.apply(b, _D0 - _D1 - _D2, [span.size, length, low]))
+    start = indexing.maximum(b, [D0 - D1, _ZERO], [span.offset, before])
+    stop = indexing.minimum(b, [D0 + D1 - D2, D3], [*span, before, extent])
+    length = indexing.apply(b, D0 - D1, [stop, start])
+    low = indexing.maximum(b, [D1 - D0, _ZERO], [span.offset, before])
+    return _Part(Span(start, length), low, indexing.apply(b, D0 - D1 - D2, [span.size, length, low]))
 
 
 class PadTiling(Tileable):

@@ -12,9 +12,8 @@ from tierce_linalg.transforms.generalize import as_generic
 from tierce_linalg.transforms.tiling.interface import Box, Span, Tileable, TileBuilder, Tiling
 from tierce_linalg.transforms.tiling.windows import moving_part, reach, window_fault
 from tierce_std.dialects import indexing
+from tierce_std.dialects.indexing import D0, D1, D2
 from tierce_std.dialects.mixed import Size
-
-_D0, _D1, _D2 = map(AffineDim, range(3))
 
 
 class StructuredTiling(Tileable):
@@ -66,7 +65,7 @@ class StructuredTiling(Tileable):
             return Span(offset, reach(b, expr, sizes))
         # Whatever the other terms do, such as reverse a filter, they stay within what the whole op leaves them.
         extents = [b.size(op.operands[operand], position), reach(b, moving, ranges), reach(b, moving, sizes)]
-        return Span(offset, indexing.apply(b, _D0 - _D1 + _D2, extents))
+        return Span(offset, indexing.apply(b, D0 - D1 + D2, extents))
 
     def tile(self, op: linalg.Structured, box: Box, b: TileBuilder) -> linalg.Structured:
         first_init = len(op.inputs)

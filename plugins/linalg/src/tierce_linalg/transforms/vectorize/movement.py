@@ -12,7 +12,6 @@ from tierce_std.dialects import indexing, mixed
 from tierce_std.dialects.mixed import Size
 from tierce_tensor.dialects import tensor
 from tierce_vector.dialects import vector
-from tierce_vector.transforms.rows import inverse
 
 
 class PadVectorizer(Vectorizer):
@@ -93,7 +92,7 @@ class RelayoutVectorizer(Vectorizer):
         if isinstance(op, linalg.Pack):
             value = read_box(b, op.source, counts, plain.shape, op.padding_value)
             value = b(vector.ShapeCast(value, packed.with_shape(packed.shape[dim] for dim in order)))
-            value = b(vector.Transpose(value, inverse(order)))
+            value = b(vector.Transpose(value, ir.inverse_permutation(order)))
         else:
             value = b(vector.Transpose(read_box(b, op.source, counts, packed.shape, None), order))
             value = b(vector.ShapeCast(value, plain))

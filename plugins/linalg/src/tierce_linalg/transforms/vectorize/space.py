@@ -11,8 +11,8 @@ from tierce.rewrite import Builder
 from tierce_linalg.dialects import linalg
 from tierce_linalg.transforms.vectorize.boxes import filler, mask_for
 from tierce_std.dialects import indexing, mixed
+from tierce_std.dialects.indexing import D0
 from tierce_vector.dialects import vector
-from tierce_vector.transforms.rows import inverse
 
 Loops = tuple[int, ...]
 Window = Mapping[int, int]
@@ -78,7 +78,7 @@ class Space:
             return lanes.value
         order = (*(loop for loop in loops if loop not in lanes.loops), *lanes.loops)
         repeated = self.b(vector.Broadcast(lanes.value, self.type(order, ir.element_type(lanes.value.type))))
-        return self.b(vector.Transpose(repeated, inverse(order)))
+        return self.b(vector.Transpose(repeated, ir.inverse_permutation(order)))
 
     def _placement(self, axes: Sequence[Axis]) -> tuple[list[ir.Value], Loops, ir.AffineMap]:
         """A transfer's indices, the loops of its vector, and its permutation."""
@@ -92,7 +92,7 @@ class Space:
         strides = {axis.loop: axis.stride for axis in axes if axis.loop is not None}
         # A strided run is read whole. Its last stride may reach past the end, so that one is not in bounds.
         spans = {loop: self.sizes[loop] * stride for loop, stride in strides.items()}
-        counts = [indexing.apply(b, ir.AffineDim(0) * stride, [self.ranges[loop]]) for loop, stride in strides.items()]
+        counts = [indexing.apply(b, D0 * stride, [self.ranges[loop]]) for loop, stride in strides.items()]
         type, in_bounds = ir.VectorType(tuple(map(spans.__getitem__, loops)), element), [strides[i] == 1 for i in loops]
         mask = self.mask(tuple(strides)) if all(in_bounds) else mask_for(b, counts, list(spans.values()))
         value = b(vector.TransferRead.build(base, indices, filler(b, element), type, permutation, in_bounds, mask))

@@ -74,7 +74,7 @@ class For(AffineLoop):
         body: ir.Region | None = None,
     ) -> Self:
         """Without a `body` it gets an empty block, which the caller ends."""
-        low, high, types = Bound.of(lower), Bound.of(upper), [value.type for value in inits]
+        low, high, types = Bound.of(lower), Bound.of(upper), ir.types_of(inits)
         body = body or ir.Region(ir.Block([ir.index, *types]))
         return cls(low.operands, high.operands, inits, low.map, high.map, step, types, body)
 
@@ -137,14 +137,14 @@ class For(AffineLoop):
         printer.write(printer.attribute_dict(self, self.definition.property_keys))
 
     def verify(self) -> None:
-        if [value.type for value in self.induction_variables] != [ir.index]:
+        if ir.types_of(self.induction_variables) != [ir.index]:
             raise self.error("expected body to have a single index argument for the induction variable")
         for noun, bound in (("lower", self.lower), ("upper", self.upper)):
             verify_inputs(self, *bound)
             if not bound.map.results:
                 raise self.error(f"expected {noun} bound map to have at least one result")
         for noun, values in (("loop-carried values", self.inits), ("basic block args", self.iter_args)):
-            if [value.type for value in values] != [value.type for value in self.results]:
+            if ir.types_of(values) != ir.types_of(self.results):
                 raise self.error(f"mismatch between the {noun} and results")
 
 
@@ -172,7 +172,7 @@ class If(ir.Operation):
         return op
 
     def print(self, printer: Printer) -> None:
-        types = printer.arrow_types([value.type for value in self.results])
+        types = printer.arrow_types(ir.types_of(self.results))
         printer.write(f" {spell_applied(printer, self.condition, self.operands)}{types} ")
         printer.region(self.then_region)
         if self.else_region.blocks:
@@ -199,5 +199,5 @@ class Yield(ir.Operation):
         assert self.parent_op is not None
         if len(self.operands) != len(self.parent_op.results):
             raise self.error("parent of yield must have same number of results as the yield operands")
-        if [value.type for value in self.operands] != [value.type for value in self.parent_op.results]:
+        if ir.types_of(self.operands) != ir.types_of(self.parent_op.results):
             raise self.error("types mismatch between yield op and its parent")

@@ -82,7 +82,7 @@ def _simplify_band(op: affine.Parallel, rewriter: Rewriter) -> None:
     if any(constant_int(value) is not None for value in op.operands):
         lowers = [simplified(op, bound, affine.Max) for bound in op.lowers]
         uppers = [simplified(op, bound, affine.Min) for bound in op.uppers]
-        types = [value.type for value in op.results]
+        types = ir.types_of(op.results)
         rewriter.replace(op, affine.Parallel.build(lowers, uppers, op.steps, op.reductions, types, op.body.take()))
 
 

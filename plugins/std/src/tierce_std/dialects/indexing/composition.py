@@ -16,7 +16,7 @@ from tierce_std.dialects.mixed import Size, as_size
 # A chain of applies that each use the last twice would otherwise double in size at every link.
 _MAX_COMPOSED_NODES, _MAX_COMPOSED_DEPTH = 48, 4
 
-D0, D1, D2 = map(ir.AffineDim, range(3))
+D0, D1, D2, D3 = map(ir.AffineDim, range(4))
 """The first three operands, in an expression for `apply`, `minimum` or `maximum`."""
 
 
@@ -131,11 +131,16 @@ def apply_map(b: Builder, map: ir.AffineMap, operands: Sequence[Size]) -> list[S
     return [composition.materialize(b, expr) for expr in composition.results(map, operands)]
 
 
+def total(b: Builder, *sizes: Size) -> Size:
+    """The sum of one or more sizes."""
+    return apply(b, sum(map(ir.AffineDim, range(1, len(sizes))), start=D0), sizes)
+
+
 def product(b: Builder, sizes: Sequence[Size]) -> Size:
-    total: ir.AffineExpr = ir.AffineConstant(1)
+    expr: ir.AffineExpr = ir.AffineConstant(1)
     for position in range(len(sizes)):
-        total *= ir.AffineDim(position)
-    return apply(b, total, sizes)
+        expr *= ir.AffineDim(position)
+    return apply(b, expr, sizes)
 
 
 def extremum(b: Builder, kind: type[affine.MapOp], map: ir.AffineMap, operands: Sequence[Size]) -> Size:

@@ -7,7 +7,7 @@ from typing import Any
 
 from tierce import ir, plugins
 from tierce.interfaces import Interface
-from tierce.rewrite import Builder, constant_int
+from tierce.rewrite import Builder, Rewriter, constant_int
 from tierce_std.dialects.mixed import Size, as_extent, as_value
 
 Sizes = Interface[Callable[[Any, int, int, Builder], Size | None]]("sizes")
@@ -46,3 +46,23 @@ def dim(b: Builder, value: ir.Value, position: int) -> Size:
 
 def sizes_of(b: Builder, value: ir.Value) -> list[Size]:
     return [dim(b, value, position) for position in range(value.type.rank)]
+
+
+def fold_dim(op: ir.Operation, constants: object) -> ir.Attribute | None:
+    """The fold of a dim op whose dimension is static."""
+    measured = measured_dim(op.result)
+    size = measured[0].type.shape[measured[1]] if measured else ir.DYNAMIC
+    return None if size == ir.DYNAMIC else ir.IntegerAttr(size, ir.index)
+
+
+def fold_rank(op: ir.Operation, constants: object) -> ir.Attribute | None:
+    """The fold of a rank op whose operand is ranked."""
+    type = op.operands[0].type
+    return ir.IntegerAttr(type.rank, ir.index) if isinstance(type, ir.ShapedType) else None
+
+
+def size_from_producer(op: ir.Operation, rewriter: Rewriter) -> None:
+    """The pattern that replaces a dim op with the size that the op which made its operand can tell."""
+    measured = measured_dim(op.result)
+    if measured and (size := derived_size(rewriter, *measured)) is not None:
+        rewriter.replace(op, as_value(rewriter, size))

@@ -31,7 +31,8 @@ from tierce.effects import effects_of
 from tierce.interfaces import Effect, Effects
 from tierce_std.dialects.affine.prefetch import PREFETCH_HINTS, PrefetchHints
 from tierce_std.dialects.arith import AtomicRMWKind
-from tierce_std.dialects.memref.base import Alignment, dialect, verify_index_count
+from tierce_std.dialects.memref.base import dialect, verify_index_count
+from tierce_std.dialects.mixed import Alignment
 
 _MemRef = Variable(RankedMemRef)
 _Element = _MemRef.derive(ir.element_type)
@@ -112,7 +113,7 @@ class GenericAtomicRMW(Access):
     def verify(self) -> None:
         super().verify()
         block = self.atomic_body.block
-        if [argument.type for argument in block.arguments] != [self.result.type]:
+        if ir.types_of(block.arguments) != [self.result.type]:
             raise self.error("expected a single block argument of the same type as the result")
         for op in block.ops:
             if effects_of(op) != []:

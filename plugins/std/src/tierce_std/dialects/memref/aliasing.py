@@ -11,12 +11,26 @@ from tierce.dialect import FunctionLike
 from tierce_std.dialects.memref import buffers, views
 from tierce_std.dialects.memref.base import ViewLike
 
+NO_ALIAS = "llvm.noalias"
+"""On a function's argument: no other argument reaches its buffer."""
+
 
 def origin(value: ir.Value) -> ir.Value:
     """The memref that a chain of views starts from."""
     while isinstance(op := value.owner, ir.Operation) and ViewLike in op.traits:
         value = op.operands[0]
     return value
+
+
+def users_of_buffer(value: ir.Value) -> set[ir.Operation]:
+    """The ops that use a memref or a view of it, other than to view it or ask its size."""
+    found = set[ir.Operation]()
+    for user in value.users:
+        if ViewLike in user.traits and value not in user.operands[1:]:
+            found |= users_of_buffer(user.results[0])
+        elif not isinstance(user, buffers.Dim):
+            found.add(user)
+    return found
 
 
 def _function_of_argument(value: ir.Value) -> FunctionLike | None:
@@ -28,8 +42,8 @@ def _function_of_argument(value: ir.Value) -> FunctionLike | None:
 def _is_restricted(value: ir.Value) -> bool:
     function = _function_of_argument(value)
     listed = function and function.attributes.get("arg_attrs")
-    own = listed.values[value.index] if isinstance(listed, ir.ArrayAttr) else None
-    return isinstance(own, ir.DictionaryAttr) and "llvm.noalias" in dict(own.entries)
+    own = listed.values[value.index] if isinstance(listed, ir.ArrayAttr) and value.index < len(listed.values) else None
+    return isinstance(own, ir.DictionaryAttr) and NO_ALIAS in dict(own.entries)
 
 
 def _is_identified(value: ir.Value) -> bool:
@@ -64,4 +78,6 @@ def is_injective(value: ir.Value) -> bool:
         return True
     if isinstance(op, views.SubView) and not {0, ir.DYNAMIC} & set(op.static_strides):
         return is_injective(op.source)
+    if isinstance(op, views.Cast):
+        return isinstance(op.source.type, ir.MemRefType) and is_injective(op.source)
     return isinstance(op, views.Transpose | views.ExpandShape | views.CollapseShape) and is_injective(op.source)

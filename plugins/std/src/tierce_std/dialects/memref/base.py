@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from tierce import ir
-from tierce.dialect import I64, Dialect, Trait
+from tierce.dialect import Dialect, Trait
 from tierce_std.dialects import arith
 from tierce_std.dialects.memref.layouts import has_identity_layout
 
@@ -11,8 +11,6 @@ dialect = Dialect("memref", arith.materialize)
 
 ViewLike = Trait("ViewLike")
 """Its first result refers to the memory of its first operand."""
-
-Alignment = I64.where("that is a positive power of two", lambda value: value > 0 and value.bit_count() == 1)
 
 
 def verify_index_count(op: ir.Operation, memref: ir.Value, indices: Sequence[ir.Value], role: str = "memref") -> None:
@@ -36,8 +34,3 @@ def verify_same_element(op: ir.Operation) -> None:
 def verify_identity_layout(op: ir.Operation, role: str, type: ir.Type) -> None:
     if isinstance(type, ir.MemRefType) and not has_identity_layout(type):
         raise op.error(f"unsupported layout for the {role} type '{type}': it must be the identity")
-
-
-def verify_dynamic_sizes(op: ir.Operation, sizes: Sequence[ir.Value]) -> None:
-    if len(sizes) != (wanted := op.result.type.shape.count(ir.DYNAMIC)):
-        raise op.error(f"has {len(sizes)} size operands, but its result has {wanted} dynamic dimensions")

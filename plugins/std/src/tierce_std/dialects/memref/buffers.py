@@ -47,14 +47,12 @@ from tierce.interfaces import CanSpeculate, Effect, Effects
 from tierce.ir.symbols import lookup
 from tierce.rewrite import constant_int
 from tierce_std.dialects.memref.base import (
-    Alignment,
     dialect,
-    verify_dynamic_sizes,
     verify_identity_layout,
     verify_same_element,
     verify_same_memory_space,
 )
-from tierce_std.dialects.mixed import Size, merge, split
+from tierce_std.dialects.mixed import Alignment, Size, merge, split, verify_dynamic_sizes
 
 _Flat = container_of(RankedMemRef, AnyType, ranks=(1,))
 _Static = Constraint("statically shaped memref", lambda type: isinstance(type, ir.MemRefType) and type.is_static)
@@ -160,7 +158,7 @@ class AllocaScope(ir.Operation):
 
     def verify(self) -> None:
         returned = self.body.block.terminator.operands
-        if [value.type for value in returned] != [value.type for value in self.results]:
+        if ir.types_of(returned) != ir.types_of(self.results):
             raise self.error("must have results of the types that its body returns")
 
 

@@ -13,13 +13,6 @@ from tierce_std.dialects.memref import views
 from tierce_std.dialects.mixed import Size
 
 
-def _through_subview(b: Builder, view: views.SubView, indices: Sequence[Size]) -> list[Size]:
-    found, strides = view.offsets, view.strides
-    for position, index in zip(view.kept_dims, indices, strict=True):
-        found[position] = indexing.apply(b, D0 + D1 * D2, [found[position], index, strides[position]])
-    return found
-
-
 def _through_expansion(b: Builder, view: views.ExpandShape, indices: Sequence[Size]) -> list[Size]:
     found, sizes = [], view.sizes
     for group in view.reassociation:
@@ -46,7 +39,7 @@ def _through_transpose(b: Builder, view: views.Transpose, indices: Sequence[Size
 
 
 _THROUGH: dict[type, Callable[[Builder, Any, Sequence[Size]], list[Size]]] = {
-    views.SubView: _through_subview,
+    views.SubView: indexing.indices_in_whole,
     views.ExpandShape: _through_expansion,
     views.CollapseShape: _through_collapse,
     views.Transpose: _through_transpose,

@@ -10,8 +10,7 @@ from tierce.rewrite import Rewriter, constant_int
 from tierce_std.dialects import indexing, memref, mixed
 from tierce_std.dialects.arith.evaluation import Constants
 from tierce_std.dialects.memref.casting import absorb_casts, replace_through_cast, without_cast
-from tierce_std.dialects.memref.indices import source_indices
-from tierce_std.dialects.mixed import as_extent, as_size, as_value, static_shape
+from tierce_std.dialects.mixed import as_extent, as_value, static_shape
 
 Canonicalize.register(memref.Access, memref.Prefetch, memref.DmaStart, memref.DmaWait)(absorb_casts)
 
@@ -26,24 +25,9 @@ def _look_through_cast(op: ir.Operation, rewriter: Rewriter) -> None:
         rewriter.erase_if_dead(cast)
 
 
-@Fold.register(memref.Dim)
-def _static_size(op: memref.Dim, constants: Constants) -> ir.Attribute | None:
-    measured = indexing.measured_dim(op.result)
-    size = op.source.type.shape[measured[1]] if measured else ir.DYNAMIC
-    return None if size == ir.DYNAMIC else ir.IntegerAttr(size, ir.index)
-
-
-@Canonicalize.register(memref.Dim)
-def size_from_producer(op: memref.Dim, rewriter: Rewriter) -> None:
-    measured = indexing.measured_dim(op.result)
-    if measured and (size := indexing.derived_size(rewriter, *measured)) is not None:
-        rewriter.replace(op, as_value(rewriter, size))
-
-
-@Fold.register(memref.Rank)
-def _static_rank(op: memref.Rank, constants: Constants) -> ir.Attribute | None:
-    type = op.memref.type
-    return ir.IntegerAttr(type.rank, ir.index) if isinstance(type, ir.MemRefType) else None
+Fold.register(memref.Dim)(indexing.fold_dim)
+Fold.register(memref.Rank)(indexing.fold_rank)
+Canonicalize.register(memref.Dim)(indexing.size_from_producer)
 
 
 @Fold.register(memref.Cast, memref.MemorySpaceCast)
@@ -133,17 +117,12 @@ def _whole_subview(op: memref.SubView, rewriter: Rewriter) -> None:
             replace_through_cast(op, op.source, rewriter)
 
 
-def _with_constants(op: mixed.SliceLike) -> tuple[list[mixed.Size], list[mixed.Size], list[mixed.Size]]:
-    """The offsets, sizes and strides, with an int for each constant that the op could hold as one."""
-    return list(map(as_extent, op.offsets)), list(map(as_extent, op.sizes)), list(map(as_size, op.strides))
-
-
 @Canonicalize.register(memref.SubView)
 def _more_static_subview(op: memref.SubView, rewriter: Rewriter) -> None:
     source = without_cast(op.source)
     if source is op.source and all(constant_int(value) is None for value in op.operands[1:]):
         return
-    offsets, sizes, strides = _with_constants(op)
+    offsets, sizes, strides = op.with_constants()
     static = static_shape(offsets), static_shape(sizes), static_shape(strides)
     unchanged = source is op.source and static == (op.static_offsets, op.static_sizes, op.static_strides)
     # A window that is out of bounds may sit in code that never runs, and must still pass the verifier.
@@ -159,14 +138,9 @@ def compose_subviews(op: memref.SubView, rewriter: Rewriter) -> None:
     inner = op.source.owner
     if not isinstance(inner, memref.SubView):
         return
-    offsets = source_indices(rewriter, inner, op.offsets)
-    sizes, strides, kept = inner.sizes, inner.strides, inner.kept_dims
-    for position, size, stride in zip(kept, op.sizes, op.strides, strict=True):
-        sizes[position], strides[position] = size, indexing.product(rewriter, [strides[position], stride])
-    if mixed.slice_fault(inner.source.type.shape, *map(static_shape, (offsets, sizes, strides))):
-        offsets = [as_value(rewriter, offset) for offset in offsets]
+    box, kept = indexing.compose_slices(rewriter, inner, op), inner.kept_dims
     dropped = inner.dropped_dims | {kept[position] for position in op.dropped_dims}
-    new = rewriter.insert(memref.SubView.build(inner.source, offsets, sizes, strides, dropped=dropped))
+    new = rewriter.insert(memref.SubView.build(inner.source, *box, dropped=dropped))
     replace_through_cast(op, new.result, rewriter)
 
 
@@ -174,7 +148,7 @@ def compose_subviews(op: memref.SubView, rewriter: Rewriter) -> None:
 def _simplify_reinterpretation(op: memref.ReinterpretCast, rewriter: Rewriter) -> None:
     producer, stated = op.source.owner, op.result.type
     source = producer.source if isinstance(producer, memref.ReinterpretCast | memref.Cast) else op.source
-    (offset,), sizes, strides = _with_constants(op)
+    (offset,), sizes, strides = op.with_constants()
     if source is op.source and ([offset], sizes, strides) == (op.offsets, op.sizes, op.strides):
         return
     new = memref.ReinterpretCast.build(source, offset, sizes, strides)

@@ -32,7 +32,7 @@ from tierce.ir.types import spell_size
 from tierce_std.dialects import mixed
 from tierce_std.dialects.memref import base, layouts
 from tierce_std.dialects.memref.base import dialect
-from tierce_std.dialects.mixed import DynamicIndexList, Groups, Size, SliceLike
+from tierce_std.dialects.mixed import DynamicIndexList, Groups, Size, SliceLike, verify_dynamic_sizes
 
 _TO = "attr-dict `:` type($source) `to` type(results)"
 
@@ -92,7 +92,7 @@ class DistinctObjects(ir.Operation):
     values, outputs = variadic_operand(RankedMemRef), variadic_result(RankedMemRef)
 
     def infer_result_types(self) -> Sequence[ir.Type]:
-        return [value.type for value in self.operands]
+        return ir.types_of(self.operands)
 
     def verify(self) -> None:
         if not self.operands:
@@ -310,7 +310,7 @@ class View(_View):
         base.verify_identity_layout(self, "source", self.source.type)
         base.verify_identity_layout(self, "result", self.result.type)
         base.verify_same_memory_space(self)
-        base.verify_dynamic_sizes(self, self.dynamic_sizes)
+        verify_dynamic_sizes(self, self.dynamic_sizes)
 
 
 _PARTS = "$source `:` type($source) `->` type(results) attr-dict"

@@ -1,5 +1,6 @@
 """What the ops on shaped types share: sizes that are ints or values, and the slices and reshapes made of them."""
 
+from tierce_std.dialects.mixed.allocation import Alignment, verify_dynamic_sizes
 from tierce_std.dialects.mixed.conditions import Condition, all_of, any_of, condition_value
 from tierce_std.dialects.mixed.lists import (
     DynamicIndexList,
@@ -7,7 +8,6 @@ from tierce_std.dialects.mixed.lists import (
     as_extent,
     as_size,
     as_value,
-    index_constant,
     index_list,
     merge,
     parse_list,
@@ -24,11 +24,11 @@ from tierce_std.dialects.mixed.reshapes import (
     verify_output_shape,
     verify_reshape,
 )
-from tierce_std.dialects.mixed.slices import SliceLike, slice_fault, slice_fields
+from tierce_std.dialects.mixed.slices import Box, SliceLike, slice_fault, slice_fields
 
 __all__ = [
-    "Condition", "DynamicIndexList", "Groups", "Reassociation", "Size", "SliceLike", "all_of", "any_of", "as_extent",
-    "as_size", "as_value", "collapsed_shape", "compose_groups", "condition_value", "index_constant", "index_list",
-    "merge", "parse_list", "slice_fault", "slice_fields", "spell_list", "split", "static_shape", "verify_list",
-    "verify_output_shape", "verify_reshape",
+    "Alignment", "Box", "Condition", "DynamicIndexList", "Groups", "Reassociation", "Size", "SliceLike", "all_of",
+    "any_of", "as_extent", "as_size", "as_value", "collapsed_shape", "compose_groups", "condition_value", "index_list",
+    "merge", "parse_list", "slice_fault", "slice_fields", "spell_list", "split", "static_shape", "verify_dynamic_sizes",
+    "verify_list", "verify_output_shape", "verify_reshape",
 ]  # fmt: skip

@@ -47,11 +47,6 @@ def as_extent(value: Size) -> Size:
     return value if known is None or known < 0 else known
 
 
-def index_constant(attribute: ir.Attribute, type: ir.Type) -> ir.Operation | None:
-    """The `materialize` of a dialect whose ops fold to arith's constants."""
-    return arith.materialize(attribute, type)
-
-
 def as_value(b: Builder, size: Size) -> ir.Value:
     """A constant op for an int, and a value as it is."""
     return arith.constant(b, size, ir.index) if isinstance(size, int) else size

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tierce import ir
 from tierce.ir import DYNAMIC
 from tierce.ir.types import spell_size
-from tierce_std.dialects.mixed.lists import Size, merge, split, verify_list
+from tierce_std.dialects.mixed.lists import Size, as_extent, as_size, merge, split, static_shape, verify_list
 
 
 def dropped_dims(full: Sequence[int], reduced: Sequence[int]) -> frozenset[int] | None:
@@ -48,6 +48,18 @@ def slice_fields(offsets: Sequence[Size], sizes: Sequence[Size], strides: Sequen
     for name, items in lists.items():
         fields[f"dynamic_{name}"], fields[f"static_{name}"] = split(items)
     return fields
+
+
+class Box(NamedTuple):
+    """The lists of a slice, in the order that its `build` takes them."""
+
+    offsets: list[Size]
+    sizes: list[Size]
+    strides: list[Size]
+
+    def fault(self, shape: Sequence[int]) -> str | None:
+        """Why the verifier would refuse this slice of a shape, or None."""
+        return slice_fault(shape, *map(static_shape, self))
 
 
 class SliceLike(ir.Operation):
@@ -96,6 +108,11 @@ class SliceLike(ir.Operation):
         """For each dimension of the slice's type, its position in `sizes`."""
         dropped = self.dropped_dims
         return [position for position in range(len(self.static_sizes)) if position not in dropped]
+
+    def with_constants(self) -> Box:
+        """The lists, with an int for each constant that the op could hold as one."""
+        offsets, sizes = list(map(as_extent, self.offsets)), list(map(as_extent, self.sizes))
+        return Box(offsets, sizes, list(map(as_size, self.strides)))
 
     def verify_lists(self, offsets: int, rank: int) -> None:
         verify_list(self, "offset", offsets, self.static_offsets, self.dynamic_offsets)

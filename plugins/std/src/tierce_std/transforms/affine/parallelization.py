@@ -30,7 +30,7 @@ def _make_parallel(loop: affine.For, combiners: Sequence[ir.Operation]) -> None:
         (term,) = (value for value in combiner.operands if value is not carried)
         b.replace(combiner, term)
     block.set_arguments(block.arguments[:1])
-    kinds, types = [_KINDS[type(combiner)] for combiner in combiners], [value.type for value in loop.results]
+    kinds, types = [_KINDS[type(combiner)] for combiner in combiners], ir.types_of(loop.results)
     new = b.insert(affine.Parallel.build([loop.lower], [loop.upper], [loop.step], kinds, types, loop.body.take()))
     totals = zip(combiners, loop.inits, new.results, strict=True)
     b.replace(loop, [b(type(combiner)(init, total)) for combiner, init, total in totals])

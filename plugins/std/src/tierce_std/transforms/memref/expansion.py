@@ -5,8 +5,8 @@ from __future__ import annotations
 from tierce import ir
 from tierce.rewrite import Rewriter, apply_patterns, pattern
 from tierce_std.dialects import arith, memref
+from tierce_std.dialects.indexing import size_from_producer
 from tierce_std.dialects.memref.metadata import buffer_under, is_derived
-from tierce_std.dialects.memref.patterns import size_from_producer
 from tierce_std.dialects.mixed import Size, as_value
 
 

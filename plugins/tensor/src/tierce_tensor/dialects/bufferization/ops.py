@@ -26,11 +26,11 @@ from tierce.dialect import (
     variadic_result,
 )
 from tierce.interfaces import Effect, Effects
-from tierce_std.dialects.mixed import Size, index_constant, merge
+from tierce_std.dialects import arith
+from tierce_std.dialects.mixed import Size, merge, verify_dynamic_sizes
 from tierce_tensor.dialects.destination import Destination, is_tensor
-from tierce_tensor.dialects.tensor.base import verify_dynamic_sizes
 
-dialect = Dialect("bufferization", index_constant)
+dialect = Dialect("bufferization", arith.materialize)
 
 
 @dialect.op()
@@ -116,7 +116,7 @@ class MaterializeInDestination(ir.Operation):
     def verify(self) -> None:
         dest = self.dest.type
         if is_tensor(self.dest):
-            if [value.type for value in self.results] != [dest]:
+            if ir.types_of(self.results) != [dest]:
                 raise self.error("must have one result, of the type of its tensor 'dest'")
             if self.restrict or self.writable:
                 raise self.error("can be 'restrict' or 'writable' only with a memref destination")

@@ -28,9 +28,10 @@ from tierce.dialect import (
 )
 from tierce.ir import DYNAMIC
 from tierce.ir.types import spell_size
-from tierce.rewrite import constant_of
-from tierce_std.dialects.mixed import DynamicIndexList, Size, merge, split, verify_list
-from tierce_tensor.dialects.tensor.base import dialect, refines, verify_dynamic_sizes
+from tierce.rewrite import Builder, constant_of
+from tierce_std.dialects import indexing
+from tierce_std.dialects.mixed import DynamicIndexList, Size, as_value, merge, split, verify_dynamic_sizes, verify_list
+from tierce_tensor.dialects.tensor.base import dialect, refines
 
 _Tensor = Variable(RankedTensor)
 _StaticTensor = Constraint("statically shaped tensor", lambda type: isinstance(type, ir.TensorType) and type.is_static)
@@ -53,6 +54,16 @@ class Empty(ir.Operation):
 
     def verify(self) -> None:
         verify_dynamic_sizes(self, self.dynamic_sizes)
+
+
+def empty_like(
+    b: Builder, value: ir.Value, order: Sequence[int] | None = None, *, type: ir.TensorType | None = None
+) -> ir.Value:
+    """An empty tensor whose dimension i is as long as dimension `order[i]` of a value."""
+    order = range(value.type.rank) if order is None else order
+    type = type or value.type.with_shape(value.type.shape[position] for position in order)
+    dynamic = [position for position, size in zip(order, type.shape, strict=True) if size == DYNAMIC]
+    return b(Empty([as_value(b, indexing.dim(b, value, position)) for position in dynamic], type))
 
 
 @dialect.op(traits=[Pure], format="$input (`[` $dynamic_sizes^ `]`)? attr-dict `:` type($result)")

@@ -25,16 +25,8 @@ def _is_static(type: ir.Type) -> bool:
     return isinstance(type, ir.TensorType) and type.is_static and type.size > 0
 
 
-@Fold.register(tensor.Dim)
-def _static_size(op: tensor.Dim, constants: Constants) -> Folded | None:
-    measured = indexing.measured_dim(op.result)
-    size = op.source.type.shape[measured[1]] if measured else ir.DYNAMIC
-    return None if size == ir.DYNAMIC else ir.IntegerAttr(size, ir.index)
-
-
-@Fold.register(tensor.Rank)
-def _static_rank(op: tensor.Rank, constants: Constants) -> Folded | None:
-    return ir.IntegerAttr(op.tensor.type.rank, ir.index) if isinstance(op.tensor.type, ir.TensorType) else None
+Fold.register(tensor.Dim)(indexing.fold_dim)
+Fold.register(tensor.Rank)(indexing.fold_rank)
 
 
 @Fold.register(tensor.Cast, tensor.Bitcast, tensor.CollapseShape, tensor.ExpandShape)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from tierce import ir
-from tierce.ir import AffineDim
 from tierce.rewrite import Builder
 from tierce_std.dialects import indexing, scf
 from tierce_std.dialects.indexing import Sizes
@@ -80,18 +79,13 @@ def _of_collapse(op: tensor.CollapseShape, result: int, position: int, b: Builde
     return indexing.product(b, [indexing.dim(b, op.source, each) for each in op.reassociation[position]])
 
 
-def total(b: Builder, *sizes: Size) -> Size:
-    """The sum of one or more sizes."""
-    return indexing.apply(b, sum(map(AffineDim, range(1, len(sizes))), start=AffineDim(0)), sizes)
-
-
 @Sizes.register(tensor.Pad)
 def _of_pad(op: tensor.Pad, result: int, position: int, b: Builder) -> Size:
-    return total(b, op.low[position], indexing.dim(b, op.source, position), op.high[position])
+    return indexing.total(b, op.low[position], indexing.dim(b, op.source, position), op.high[position])
 
 
 @Sizes.register(tensor.Concat)
 def _of_concat(op: tensor.Concat, result: int, position: int, b: Builder) -> Size:
     if position == op.dim:
-        return total(b, *(indexing.dim(b, value, position) for value in op.inputs))
+        return indexing.total(b, *(indexing.dim(b, value, position) for value in op.inputs))
     return indexing.dim(b, max(op.inputs, key=lambda value: value.type.shape[position]), position)

@@ -26,10 +26,10 @@ def buffer_type(type: Any, any_layout: bool = False) -> ir.Type:
     return ir.MemRefType(type.shape, type.element, layout)
 
 
-def common_type(types: Sequence[Any]) -> ir.Type:
+def common_type(types: Sequence[ir.MemRefType]) -> ir.Type:
     """The most precise type that memrefs of one shape can all be given."""
     first = types[0]
-    if isinstance(first, ir.UnrankedMemRefType) or all(type is first for type in types):
+    if all(type is first for type in types) or not isinstance(first, ir.ShapedType):
         return first
     if any(type.memory_space is not first.memory_space for type in types):
         return first.with_layout(None)  # the others are copied

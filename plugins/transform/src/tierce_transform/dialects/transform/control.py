@@ -45,15 +45,11 @@ class Yield(ir.Operation):
     values = variadic_operand(AnyHandle)
 
 
-def _types(values: Sequence[ir.Value]) -> tuple[ir.Type, ...]:
-    return tuple(value.type for value in values)
-
-
 def _verify_yield(op: ir.Operation, body: ir.Region, types: Sequence[ir.Type]) -> None:
     ops = body.block.ops
     if not ops or not isinstance(ops[-1], Yield):
         raise op.error("expects 'transform.yield' as its terminator")
-    if _types(ops[-1].operands) != tuple(types):
+    if tuple(ir.types_of(ops[-1].operands)) != tuple(types):
         raise ops[-1].error("expects its operands to have the types of the enclosing op's results")
 
 
@@ -75,29 +71,29 @@ def _verify_sequence(op: TransformOp) -> None:
     arguments = op.body.block.arguments
     if not arguments or not OpHandle[arguments[0].type]:
         raise op.error("expects the entry block to take a handle to ops first")
-    if op.operands and _types(arguments) != _types(op.operands):
+    if op.operands and tuple(ir.types_of(arguments)) != tuple(ir.types_of(op.operands)):
         raise op.error("expects the types of the block arguments to match those of the operands")
-    _verify_yield(op, op.body, _types(op.results))
+    _verify_yield(op, op.body, tuple(ir.types_of(op.results)))
 
 
 def _verify_foreach(op: TransformOp) -> None:
-    if not op.operands or _types(op.body.block.arguments) != _types(op.operands):
+    if not op.operands or tuple(ir.types_of(op.body.block.arguments)) != tuple(ir.types_of(op.operands)):
         raise op.error("expects a block argument of the same type for each of its one or more targets")
-    _verify_yield(op, op.body, _types(op.results))
+    _verify_yield(op, op.body, tuple(ir.types_of(op.results)))
 
 
 def _verify_alternatives(op: TransformOp) -> None:
     for body in op.regions:
         if len(body.block.arguments) != 1:
             raise op.error("expects each region to take one handle")
-        _verify_yield(op, body, _types(op.results))
+        _verify_yield(op, body, tuple(ir.types_of(op.results)))
 
 
 def _verify_include(op: TransformOp) -> None:
     callee = lookup(op, op.target)
     if not isinstance(callee, NamedSequence):
         raise op.error("does not reference a named transform sequence")
-    if callee.signature is not ir.FunctionType(_types(op.operands), _types(op.results)):
+    if callee.signature is not ir.FunctionType(tuple(ir.types_of(op.operands)), tuple(ir.types_of(op.results))):
         raise op.error(f"does not match the type of @{op.target}, which is {callee.signature}")
 
 

@@ -81,7 +81,7 @@ class Mask(ir.Operation):
         block = ir.Block()
         block.insert(masked)
         block.insert(Yield(masked.results))
-        return cls(mask, passthru, [value.type for value in masked.results], ir.Region(block))
+        return cls(mask, passthru, ir.types_of(masked.results), ir.Region(block))
 
     @property
     def masked_op(self) -> Maskable | None:
@@ -94,7 +94,7 @@ class Mask(ir.Operation):
             raise self.error("expects only one operation to mask")
         if not isinstance(end, Yield):
             raise self.error("expects its region to end with 'vector.yield'")
-        if [value.type for value in end.values] != [value.type for value in self.results]:
+        if ir.types_of(end.values) != ir.types_of(self.results):
             raise self.error("expects its results to match the values that its region yields")
         if not inner:
             return
@@ -130,7 +130,7 @@ class Mask(ir.Operation):
         assert inner is not None
         printer.write(f" {printer.names(self.operands)} {{ {inner.name}")
         inner.print(printer)
-        types = printer.arrow_types([value.type for value in self.results])
+        types = printer.arrow_types(ir.types_of(self.results))
         printer.write(f" }}{printer.attribute_dict(self)} : {printer.show(self.mask.type)}{types}")
 
 

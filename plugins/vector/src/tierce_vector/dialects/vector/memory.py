@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 from tierce import ir
 from tierce.dialect import (
-    I64,
     Bool,
     Constraint,
     Pure,
@@ -23,6 +22,7 @@ from tierce.dialect import (
     variadic_operand,
 )
 from tierce.interfaces import Effect, Effects
+from tierce_std.dialects.mixed import Alignment
 from tierce_vector.dialects.vector.base import (
     AnyVector,
     FixedVector,
@@ -35,7 +35,6 @@ from tierce_vector.dialects.vector.base import (
 )
 
 Buffer = any_of(RankedMemRef, RankedTensor)
-_Alignment = I64.where("that is a positive power of two", lambda value: value > 0 and value.bit_count() == 1)
 _Positions = container_of(RankedVector, any_of(ir.IntegerType, ir.index))
 _StaticMemRef = Constraint("statically shaped memref", lambda type: RankedMemRef[type] and type.is_static)
 
@@ -83,7 +82,7 @@ def check_written(op: Write) -> None:
     """A write to a tensor gives the new tensor; one to a memref gives nothing."""
     base = op.base.type
     expected = [base] if isinstance(base, ir.TensorType) else []
-    if [value.type for value in op.results] != expected:
+    if ir.types_of(op.results) != expected:
         raise op.error(f"expected {'a result of that type' if expected else 'no result'} for a base of {base}")
 
 
@@ -125,7 +124,7 @@ class Load(Read):
     """Reads a vector whose rows are contiguous in a memref."""
 
     base, indices = operand(RankedMemRef), variadic_operand(ir.index)
-    nontemporal, alignment = attribute(Bool, default=False), optional_attribute(_Alignment)
+    nontemporal, alignment = attribute(Bool, default=False), optional_attribute(Alignment)
     result = result(AnyVector)
 
     def verify(self) -> None:
@@ -137,7 +136,7 @@ class Store(Write):
     """Writes a vector whose rows are contiguous in a memref."""
 
     value, base, indices = operand(AnyVector), operand(RankedMemRef), variadic_operand(ir.index)
-    nontemporal, alignment = attribute(Bool, default=False), optional_attribute(_Alignment)
+    nontemporal, alignment = attribute(Bool, default=False), optional_attribute(Alignment)
 
     def verify(self) -> None:
         _check_contiguous(self)
@@ -152,7 +151,7 @@ class MaskedRead(Read):
 
     base, indices = operand(RankedMemRef), variadic_operand(ir.index)
     mask, pass_thru = operand(MaskVector), operand(RankedVector)
-    alignment = optional_attribute(_Alignment)
+    alignment = optional_attribute(Alignment)
     result = result(RankedVector)
 
     def verify(self) -> None:
@@ -168,7 +167,7 @@ class MaskedWrite(Write):
 
     base, indices = operand(RankedMemRef), variadic_operand(ir.index)
     mask, value = operand(MaskVector), operand(RankedVector)
-    alignment = optional_attribute(_Alignment)
+    alignment = optional_attribute(Alignment)
 
     def verify(self) -> None:
         _check_masked(self, self.indices, self.mask)
@@ -216,7 +215,7 @@ class Gather(Read, Maskable):
 
     base, offsets, indices = operand(Buffer), variadic_operand(ir.index), operand(_Positions)
     mask, pass_thru = operand(MaskVector), operand(RankedVector)
-    alignment = optional_attribute(_Alignment)
+    alignment = optional_attribute(Alignment)
     result = result(RankedVector)
 
     def mask_type(self) -> ir.VectorType:
@@ -236,7 +235,7 @@ class Scatter(Write):
 
     base, offsets, indices = operand(Buffer), variadic_operand(ir.index), operand(_Positions)
     mask, value = operand(MaskVector), operand(RankedVector)
-    alignment = optional_attribute(_Alignment)
+    alignment = optional_attribute(Alignment)
     output = optional_result(RankedTensor)
 
     def verify(self) -> None:

@@ -9,7 +9,6 @@ from tierce.interfaces import Canonicalize
 from tierce.ir import DYNAMIC
 from tierce.rewrite import Rewriter
 from tierce_std.dialects import indexing
-from tierce_std.dialects.mixed import as_value
 from tierce_tensor.dialects import tensor
 from tierce_tensor.dialects.tensor.casting import is_as_static, replace_through_cast, without_cast
 from tierce_tensor.dialects.tensor.sizes import loop_init
@@ -53,13 +52,12 @@ def _bitcast_of_bitcast(op: tensor.Bitcast, rewriter: Rewriter) -> None:
         set_operand(op, 0, inner.source, rewriter)
 
 
+Canonicalize.register(tensor.Dim)(indexing.size_from_producer)
+
+
 @Canonicalize.register(tensor.Dim)
-def _size_from_producer(op: tensor.Dim, rewriter: Rewriter) -> None:
-    if (measured := indexing.measured_dim(op.result)) is None:
-        return
-    if (size := indexing.derived_size(rewriter, *measured)) is not None:
-        rewriter.replace(op, as_value(rewriter, size))
-    elif isinstance(op.source.owner, ir.Block) and (init := loop_init(op.source)):
+def _size_of_carried(op: tensor.Dim, rewriter: Rewriter) -> None:
+    if isinstance(op.source.owner, ir.Block) and indexing.measured_dim(op.result) and (init := loop_init(op.source)):
         set_operand(op, 0, init, rewriter)
 
 

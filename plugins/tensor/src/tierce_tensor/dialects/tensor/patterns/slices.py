@@ -2,32 +2,21 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 from tierce import ir
 from tierce.interfaces import Canonicalize
-from tierce.ir import AffineDim
-from tierce.rewrite import Builder, Rewriter, constant_int
+from tierce.rewrite import Rewriter, constant_int
 from tierce_std.dialects import indexing
-from tierce_std.dialects.mixed import Size, as_extent, as_size, as_value, slice_fault, static_shape
+from tierce_std.dialects.mixed import Box, Size, static_shape
 from tierce_tensor.dialects import tensor
 from tierce_tensor.dialects.tensor.casting import replace_through_cast, without_cast
 from tierce_tensor.dialects.tensor.patterns.casts import set_operand
 from tierce_tensor.dialects.tensor.patterns.creation import uniform_like
 
 
-class Box(NamedTuple):
-    """The lists of a slice, in the order that its `build` takes them."""
-
-    offsets: list[Size]
-    sizes: list[Size]
-    strides: list[Size]
-
-
 def _more_static(op: tensor.Slice, whole: ir.Value) -> Box | None:
     """The box, with constants as ints. None if that shows the slice out of bounds, as it may be in dead code."""
-    box = Box(list(map(as_extent, op.offsets)), list(map(as_extent, op.sizes)), list(map(as_size, op.strides)))
-    return None if slice_fault(whole.type.shape, *map(static_shape, box)) else box
+    box = op.with_constants()
+    return None if box.fault(whole.type.shape) else box
 
 
 def _slice_type(op: tensor.Slice, sizes: list[Size]) -> ir.Type:
@@ -46,25 +35,10 @@ def _simplify_extraction(op: tensor.ExtractSlice, rewriter: Rewriter) -> None:
             replace_through_cast(op, tensor.ExtractSlice.build(source, *box, _slice_type(op, box.sizes)), rewriter)
 
 
-def index_in_whole(b: Builder, offset: Size, index: Size, stride: Size) -> Size:
-    """Where an index into one dimension of a slice lies in the whole."""
-    return indexing.apply(b, AffineDim(0) + AffineDim(1) * AffineDim(2), [offset, index, stride])
-
-
-def compose(outer: tensor.Slice, inner: tensor.Slice, b: Builder) -> Box:
-    """Where `inner`, a slice of the slice `outer`, lies in the whole."""
-    offsets, sizes, strides = outer.offsets, outer.sizes, outer.strides
-    for axis, offset, size, stride in zip(outer.kept_dims, inner.offsets, inner.sizes, inner.strides, strict=True):
-        offsets[axis] = index_in_whole(b, offsets[axis], offset, strides[axis])
-        sizes[axis], strides[axis] = size, indexing.product(b, [strides[axis], stride])
-    if slice_fault(outer.whole_type.shape, *map(static_shape, (offsets, sizes, strides))):
-        offsets = [as_value(b, offset) for offset in offsets]
-    return Box(offsets, sizes, strides)
-
-
 def merge_extractions(op: tensor.ExtractSlice, rewriter: Rewriter) -> None:
     if isinstance(outer := op.source.owner, tensor.ExtractSlice):
-        rewriter.replace(op, tensor.ExtractSlice.build(outer.source, *compose(outer, op, rewriter), op.result.type))
+        box = indexing.compose_slices(rewriter, outer, op)
+        rewriter.replace(op, tensor.ExtractSlice.build(outer.source, *box, op.result.type))
 
 
 def _is_updated(value: ir.Value) -> bool:

@@ -11,7 +11,6 @@ from tierce_std.dialects import arith, indexing, memref
 from tierce_std.dialects.mixed import Size, as_value
 from tierce_std.transforms.scf.nests import each_point
 from tierce_tensor.dialects import tensor
-from tierce_tensor.dialects.tensor.sizes import total
 from tierce_tensor.transforms.bufferizable import rule
 from tierce_tensor.transforms.bufferize import memory
 from tierce_tensor.transforms.bufferize.places import Buffer
@@ -67,8 +66,8 @@ def _pad(op: tensor.Pad, state: State) -> None:
     state.rewrite_regions(op)
     state.finish(op)
     b, low, high, inner = state.b, op.low, op.high, state.sizes(op.source)
-    ends = [total(b, *pair) for pair in zip(low, inner, strict=True)]
-    sizes = [total(b, *pair) for pair in zip(ends, high, strict=True)]
+    ends = [indexing.total(b, *pair) for pair in zip(low, inner, strict=True)]
+    sizes = [indexing.total(b, *pair) for pair in zip(ends, high, strict=True)]
     buffer = state.allocate(op.result.type, sizes)
     # The padding is two slabs for each dimension, less what those of earlier dimensions have covered.
     for axis in range(len(sizes)):
@@ -85,7 +84,7 @@ def _concat(op: tensor.Concat, state: State) -> None:
     axis, pieces = op.dim, [state.sizes(value) for value in op.inputs]
     starts: list[Size] = [0]
     for sizes in pieces:
-        starts.append(total(state.b, starts[-1], sizes[axis]))
+        starts.append(indexing.total(state.b, starts[-1], sizes[axis]))
     buffer = state.allocate(op.result.type, [*pieces[0][:axis], starts[-1], *pieces[0][axis + 1 :]])
     for value, sizes, start in zip(op.inputs, pieces, starts, strict=False):
         _copy_into(state, value, buffer, [start if each == axis else 0 for each in range(len(sizes))], sizes)
