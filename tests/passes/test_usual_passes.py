@@ -220,25 +220,3 @@ def test_a_write_beside_an_inner_loop_stays_off_the_gpu():
     tierce.run_pipeline(module := tierce.parse(text), TO_GPU)
     assert printed(str(module)) == printed(text)
     assert "scf.parallel" in str(module)
-
-
-@pytest.mark.parametrize("entry", ["main", "fmod"])
-def test_definitions_do_not_capture_the_c_library(entry):
-    text = """
-    func.func @memcpy(%x: f64) -> f64 { return %x : f64 }
-    func.func @fmod(%x: f64, %y: f64) -> f64 {
-      %a = memref.alloc() : memref<4096xf64>
-      %b = memref.alloc() : memref<4096xf64>
-      %r = arith.remf %x, %y : f64
-      linalg.fill ins(%r : f64) outs(%a : memref<4096xf64>)
-      memref.copy %a, %b : memref<4096xf64> to memref<4096xf64>
-      %v = affine.load %b[99] : memref<4096xf64>
-      %s = arith.addf %v, %y : f64
-      %t = call @memcpy(%s) : (f64) -> f64
-      return %t : f64
-    }
-    func.func @main(%x: f64, %y: f64) -> f64 {
-      %r = call @fmod(%x, %y) : (f64, f64) -> f64
-      return %r : f64
-    }"""
-    assert tierce.compile(text, entry=entry)(7.5, 2.0) == 3.5

@@ -1,13 +1,11 @@
 """The built-in runner functions print what upstream's libraries do."""
 
 import re
-import subprocess
-from pathlib import Path
 
 import pytest
 
 import tierce
-from tierce.testing.upstream import tool
+from tierce.testing.upstream import mlir_opt, mlir_runner
 
 INTERFACE = "attributes {llvm.emit_c_interface}"
 ELEMENTS = {
@@ -103,14 +101,17 @@ def without_addresses(text):
 
 @pytest.mark.parametrize("text", [memrefs(), RANDOM], ids=["memrefs", "random"])
 def test_output_is_upstreams(text, capsys):
-    runner = tool("mlir-runner")
-    folder = Path(runner).resolve().parent.parent / "lib"
-    libraries = [str(next(folder.glob(f"libmlir_{name}_utils.so*"))) for name in ("runner", "c_runner")]
     passes = "lower-affine expand-strided-metadata convert-scf-to-cf convert-vector-to-llvm convert-to-llvm reconcile-unrealized-casts"
-    lowered = subprocess.check_output(
-        [tool("mlir-opt"), *(f"--{name}" for name in passes.split())], input=text, text=True
-    )
-    command = [runner, "--entry-point-result=void", f"--shared-libs={','.join(libraries)}"]
-    expected = subprocess.check_output(command, input=lowered, text=True)
+    expected = mlir_runner(mlir_opt(text, *(f"--{name}" for name in passes.split()))).decode()
     tierce.compile(text)()
     assert without_addresses(capsys.readouterr().out) == without_addresses(expected)
+
+
+def test_flops_go_to_standard_error(capsys):
+    text = """func.func private @printFlops(f64)
+    func.func @main(%flops: f64) {
+      call @printFlops(%flops) : (f64) -> ()
+      return
+    }"""
+    tierce.compile(text)(2.5e9)
+    assert capsys.readouterr() == ("", "2.500000 GFLOPS\n")

@@ -53,6 +53,21 @@ def test_weights_are_packed_once_and_not_kept_twice():
     assert "tierce.prepare" in signature and "memref<96x512xf32>" not in signature
 
 
+def test_large_weights_are_prefetched():
+    text = MATMUL.format(m=64, n=1024, k=512)
+    a, b, c = normal(64, 512), normal(512, 1024), normal(64, 1024)
+    assert "prefetch" in tierce.compile(text, cpu="haswell", constants={1: b}).llvm_ir()
+    assert "prefetch" not in tierce.compile(MATMUL.format(m=64, n=64, k=64), cpu="haswell").llvm_ir()
+    np.testing.assert_allclose(tierce.compile(text, constants={1: b})(a, c), c + a @ b, atol=1e-3)
+
+
+@pytest.mark.parametrize("pipeline", ["cpu-pipeline", "cpu-schedule", "cpu-pack"])
+def test_an_entry_that_is_named_must_exist(pipeline):
+    module = tierce.parse(MATMUL.format(m=2, n=2, k=2))
+    with pytest.raises(tierce.Error, match=r"no entry function @mian.*main"):
+        tierce.run_pipeline(module, f"{pipeline}{{entry=mian}}")
+
+
 def test_one_compilation_serves_every_size():
     matmul = tierce.compile(MATMUL.format(m="?", n="?", k="?"))
     for m, n, k in [(0, 3, 2), (3, 0, 2), (3, 2, 0), (1, 1, 1), (5, 17, 3), (7, 64, 9), (131, 257, 67), (1, 700, 300)]:

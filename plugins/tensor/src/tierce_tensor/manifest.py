@@ -7,7 +7,7 @@ _PASSES = [
     (
         "one-shot-bufferize",
         "Replace tensors with memrefs, in place where safe",
-        "bufferize.functions:one_shot_bufferize",
+        "bufferize.one_shot:one_shot_bufferize",
     ),
     (
         "eliminate-empty-tensors",

@@ -64,12 +64,8 @@ def _chain(op: linalg.Generic) -> list[ir.Operation]:
     epilogue = chains.epilogue_of(op, prologue)
     ops: list[ir.Operation] = [each for each in (prologue, op, epilogue) if each]
     output = op.operands[-1]
-    if epilogue and epilogue.operands[-1] is not output and isinstance(output.owner, ir.Operation):
-        is_own = (
-            isinstance(output.owner, memref.Allocation)
-            and output.owner.parent is op.parent
-            and set(output.users) <= set(ops)
-        )
+    if epilogue and epilogue.operands[-1] is not output and isinstance(output.owner, memref.Allocation):
+        is_own = output.owner.parent is op.parent and set(output.users) <= set(ops)
         if is_own:
             ops.insert(0, output.owner)
     return ops

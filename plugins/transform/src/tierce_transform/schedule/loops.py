@@ -9,10 +9,10 @@ from tierce.rewrite import Rewriter
 from tierce_std.dialects import affine, func, scf
 from tierce_std.transforms.affine.lowering import lower_affine
 from tierce_std.transforms.func.outline import outline_ops
+from tierce_std.transforms.scf import coalescing, jamming, sequentialize
 from tierce_std.transforms.scf import loops as std_loops
-from tierce_std.transforms.scf import sequentialize
 from tierce_transform.schedule.targets import expect
-from tierce_transform.transforms import coalescing, hoisting, jamming
+from tierce_transform.transforms import hoisting
 
 
 def _as_scf_for(loop: affine.For) -> scf.For:

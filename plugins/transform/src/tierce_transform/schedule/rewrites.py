@@ -14,7 +14,7 @@ from tierce.passes.licm import hoist_from
 from tierce_linalg.dialects import linalg
 from tierce_std.dialects import memref
 from tierce_tensor.dialects import tensor
-from tierce_tensor.transforms.bufferize import functions
+from tierce_tensor.transforms.bufferize import one_shot
 from tierce_tensor.transforms.empty_tensors import replace_with_allocation
 from tierce_transform.schedule.matching import is_loop
 from tierce_transform.schedule.targets import expect, expect_isolated, rewriter_at
@@ -70,7 +70,7 @@ def one_shot_bufferize(root: Operation, *, linalg_copies: bool = False, **option
     """
     expect_isolated(root)
     written = set(root.walk(memref.Copy))
-    functions.one_shot_bufferize(root, **options)
+    one_shot.one_shot_bufferize(root, **options)
     if linalg_copies:
         for copy in root.walk(memref.Copy):
             if copy not in written and all(isinstance(value.type, ir.MemRefType) for value in copy.operands):

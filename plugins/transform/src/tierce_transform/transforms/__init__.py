@@ -1,1 +1,1 @@
-"""The rewrites of loops and vectors, and the checks, that only schedules need. Those of linalg ops are in linalg."""
+"""What only schedules need: hoisting out of loops, the named sets of patterns, and checks of what they assume."""

@@ -19,9 +19,9 @@ from tierce_std.transforms.memref.aliases import fold_memref_alias_ops
 from tierce_std.transforms.memref.expansion import expand_strided_metadata, memref_expand
 from tierce_tensor.dialects import tensor
 from tierce_tensor.transforms.subsets import fold_tensor_subset_ops
-from tierce_transform.transforms import vectors
 from tierce_vector.dialects import vector
-from tierce_vector.transforms import bits, masks, memory, reductions, shapes, transfers
+from tierce_vector.transforms import simplification
+from tierce_vector.transforms.lowering import bits, masks, memory, reductions, shapes, transfers
 
 
 class PatternSet(NamedTuple):
@@ -80,7 +80,7 @@ def fold_empty_tensors(single_use_only: bool = False) -> PatternSet:
 
 
 _TRANSFERS = _lowering(transfers.TRANSFERS, memory.MEMORY)
-_UNIT_DIMS = PatternSet([vectors.drop_leading_unit_dims, *_canonical(vector.ShapeCast).patterns])
+_UNIT_DIMS = PatternSet([simplification.drop_leading_unit_dims, *_canonical(vector.ShapeCast).patterns])
 _ONLY_FOLDS = PatternSet()
 """For sets that only reshape vector code for upstream's lowering, which `lower-vector` has no need of."""
 
@@ -109,7 +109,7 @@ PATTERN_SETS = {
     "tensor.reassociative_reshape_folding": _canonical(tensor.CollapseShape, tensor.ExpandShape),
     "vector.cast_away_vector_leading_one_dim": _UNIT_DIMS,
     "vector.drop_unit_dims_with_shape_cast": _UNIT_DIMS,
-    "vector.fold_arith_extension": PatternSet([vectors.fold_extensions]),
+    "vector.fold_arith_extension": PatternSet([simplification.fold_extensions]),
     "vector.interleave_to_shuffle": _lowering(shapes.SHUFFLES),
     "vector.lower_bitcast": _lowering(shapes.ROWWISE, only=(vector.BitCast,)),
     "vector.lower_broadcast": _lowering(shapes.BROADCASTS),
@@ -117,7 +117,7 @@ PATTERN_SETS = {
     "vector.lower_create_mask": _lowering(masks.MASKS),
     "vector.lower_gather": _lowering(memory.MEMORY, only=(vector.Gather,)),
     "vector.lower_interleave": _lowering(shapes.SHUFFLES),
-    "vector.lower_masked_transfers": PatternSet([vectors.mask_transfer]),
+    "vector.lower_masked_transfers": PatternSet([simplification.mask_transfer]),
     "vector.lower_masks": _lowering(masks.MASKS),
     "vector.lower_multi_reduction": _lowering(reductions.REDUCTIONS),
     "vector.lower_outerproduct": _lowering(reductions.CONTRACTIONS, only=(vector.OuterProduct,)),
@@ -126,9 +126,9 @@ PATTERN_SETS = {
     "vector.lower_transfer": _TRANSFERS,
     "vector.lower_transpose": _lowering(shapes.TRANSPOSES),
     "vector.materialize_masks": _lowering(masks.MASKS),
-    "vector.reduction_to_contract": PatternSet(vectors.TO_CONTRACTION),
+    "vector.reduction_to_contract": PatternSet(simplification.TO_CONTRACTION),
     "vector.rewrite_narrow_types": _lowering(bits.BITCASTS),
-    "vector.transfer_permutation_patterns": PatternSet([vectors.read_in_order, vectors.write_in_order]),
+    "vector.transfer_permutation_patterns": PatternSet([simplification.read_in_order, simplification.write_in_order]),
     "vector.transfer_to_scf": _TRANSFERS,
     "vector.unroll_from_elements": _lowering(shapes.ELEMENTS, only=(vector.FromElements,)),
     "vector.unroll_to_elements": _lowering(shapes.ELEMENTS, only=(vector.ToElements,)),

@@ -12,13 +12,13 @@ from tierce.pipeline import ignores
 from tierce.rewrite import Pattern, apply_patterns
 from tierce_std.dialects import memref
 from tierce_vector.dialects import vector
-from tierce_vector.transforms.bits import BITCASTS, straddles
-from tierce_vector.transforms.masks import MASKS
-from tierce_vector.transforms.memory import MEMORY, is_contiguous
-from tierce_vector.transforms.printing import PRINTS
-from tierce_vector.transforms.reductions import CONTRACTIONS, REDUCTIONS, SCANS
-from tierce_vector.transforms.rows import is_scalable
-from tierce_vector.transforms.shapes import (
+from tierce_vector.transforms.lowering.bits import BITCASTS, straddles
+from tierce_vector.transforms.lowering.masks import MASKS
+from tierce_vector.transforms.lowering.memory import MEMORY, is_contiguous
+from tierce_vector.transforms.lowering.printing import PRINTS
+from tierce_vector.transforms.lowering.reductions import CONTRACTIONS, REDUCTIONS, SCANS
+from tierce_vector.transforms.lowering.rows import is_scalable
+from tierce_vector.transforms.lowering.shapes import (
     BROADCASTS,
     ELEMENTS,
     ELEMENTWISE,
@@ -29,7 +29,7 @@ from tierce_vector.transforms.shapes import (
     SLICES,
     TRANSPOSES,
 )
-from tierce_vector.transforms.transfers import TRANSFERS
+from tierce_vector.transforms.lowering.transfers import TRANSFERS
 
 _ALL_PATTERNS = [
     *POSITIONS, *MASKS, *CONTRACTIONS, *REDUCTIONS, *SCANS, *TRANSFERS, *MEMORY, *PRINTS,

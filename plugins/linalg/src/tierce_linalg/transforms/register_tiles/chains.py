@@ -41,7 +41,7 @@ def epilogue_of(op: linalg.Generic, prologue: linalg.Generic | None) -> linalg.G
     maps = {map for value, map in zip(after.operands, after.indexing_maps) if value is output}
     if len(maps) != 1 or not maps.pop().is_permutation:
         return None
-    if not all(value is output or not memref.may_alias(value, output) for value, _ in touched_memrefs(after)):
+    if any(value is not output and memref.may_alias(value, output) for value, _ in touched_memrefs(after)):
         return None
     target, buffer = after.operands[-1], memref.origin(output)
     if target is output:

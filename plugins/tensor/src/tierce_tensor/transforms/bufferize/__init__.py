@@ -4,5 +4,5 @@ One backward walk lists where each tensor is read (`liveness`). One forward walk
 (`state`). An op writes into its operand's buffer unless some read that is still to come overlaps it (`places`);
 otherwise it gets a new one. Slices and reshapes are always views, so a copy is only ever as big as what is written.
 
-The pass itself is in `functions`, and what each op becomes is in `rules`.
+The pass itself is in `one_shot`, and what each op becomes is in `rules`.
 """

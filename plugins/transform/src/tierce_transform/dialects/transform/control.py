@@ -49,7 +49,7 @@ def _verify_yield(op: ir.Operation, body: ir.Region, types: Sequence[ir.Type]) -
     ops = body.block.ops
     if not ops or not isinstance(ops[-1], Yield):
         raise op.error("expects 'transform.yield' as its terminator")
-    if tuple(ir.types_of(ops[-1].operands)) != tuple(types):
+    if ir.types_of(ops[-1].operands) != list(types):
         raise ops[-1].error("expects its operands to have the types of the enclosing op's results")
 
 
@@ -71,22 +71,22 @@ def _verify_sequence(op: TransformOp) -> None:
     arguments = op.body.block.arguments
     if not arguments or not OpHandle[arguments[0].type]:
         raise op.error("expects the entry block to take a handle to ops first")
-    if op.operands and tuple(ir.types_of(arguments)) != tuple(ir.types_of(op.operands)):
+    if op.operands and ir.types_of(arguments) != ir.types_of(op.operands):
         raise op.error("expects the types of the block arguments to match those of the operands")
-    _verify_yield(op, op.body, tuple(ir.types_of(op.results)))
+    _verify_yield(op, op.body, ir.types_of(op.results))
 
 
 def _verify_foreach(op: TransformOp) -> None:
-    if not op.operands or tuple(ir.types_of(op.body.block.arguments)) != tuple(ir.types_of(op.operands)):
+    if not op.operands or ir.types_of(op.body.block.arguments) != ir.types_of(op.operands):
         raise op.error("expects a block argument of the same type for each of its one or more targets")
-    _verify_yield(op, op.body, tuple(ir.types_of(op.results)))
+    _verify_yield(op, op.body, ir.types_of(op.results))
 
 
 def _verify_alternatives(op: TransformOp) -> None:
     for body in op.regions:
         if len(body.block.arguments) != 1:
             raise op.error("expects each region to take one handle")
-        _verify_yield(op, body, tuple(ir.types_of(op.results)))
+        _verify_yield(op, body, ir.types_of(op.results))
 
 
 def _verify_include(op: TransformOp) -> None:

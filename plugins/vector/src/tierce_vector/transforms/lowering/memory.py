@@ -13,8 +13,16 @@ from tierce_std.dialects.mixed import Size
 from tierce_vector.dialects import vector
 from tierce_vector.dialects.vector import patterns as canonical
 from tierce_vector.dialects.vector.queries import Position, extract, positions
-from tierce_vector.transforms.lanes import Address, Values, along, for_lanes, load_lanes, offset_indices, store_lanes
-from tierce_vector.transforms.rows import (
+from tierce_vector.transforms.lowering.lanes import (
+    Address,
+    Values,
+    along,
+    for_lanes,
+    load_lanes,
+    offset_indices,
+    store_lanes,
+)
+from tierce_vector.transforms.lowering.rows import (
     Replacement,
     assemble,
     intersect,

@@ -6,9 +6,9 @@ from tierce import ir
 from tierce.rewrite import Builder, Rewriter
 from tierce_std.dialects import arith, mixed, scf
 from tierce_vector.dialects import vector
-from tierce_vector.transforms.lanes import guarded
-from tierce_vector.transforms.memory import padded_width
-from tierce_vector.transforms.rows import Replacement, lowering
+from tierce_vector.transforms.lowering.lanes import guarded
+from tierce_vector.transforms.lowering.memory import padded_width
+from tierce_vector.transforms.lowering.rows import Replacement, lowering
 
 
 def _whole_bytes(b: Builder, value: ir.Value) -> ir.Value:

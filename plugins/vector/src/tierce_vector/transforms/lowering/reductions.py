@@ -9,7 +9,7 @@ from tierce.rewrite import Builder, Rewriter
 from tierce_std.dialects import arith
 from tierce_vector.dialects import vector
 from tierce_vector.dialects.vector.queries import Position, extract, positions
-from tierce_vector.transforms.rows import (
+from tierce_vector.transforms.lowering.rows import (
     Replacement,
     assemble,
     from_scalars,

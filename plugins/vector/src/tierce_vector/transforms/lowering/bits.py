@@ -11,7 +11,7 @@ from tierce import ir
 from tierce.rewrite import Rewriter
 from tierce_std.dialects import arith
 from tierce_vector.dialects import vector
-from tierce_vector.transforms.rows import Replacement, lowering
+from tierce_vector.transforms.lowering.rows import Replacement, lowering
 
 
 def straddles(op: vector.BitCast) -> bool:

@@ -12,9 +12,9 @@ from tierce.rewrite import Builder, Rewriter
 from tierce_std.dialects import arith, indexing, memref, mixed
 from tierce_vector.dialects import vector
 from tierce_vector.dialects.vector.queries import Position, extract, positions, proven_in_bounds
-from tierce_vector.transforms.lanes import along, guarded, load_lanes, store_lanes
-from tierce_vector.transforms.memory import is_contiguous
-from tierce_vector.transforms.rows import (
+from tierce_vector.transforms.lowering.lanes import along, guarded, load_lanes, store_lanes
+from tierce_vector.transforms.lowering.memory import is_contiguous
+from tierce_vector.transforms.lowering.rows import (
     Replacement,
     assemble,
     intersect,

@@ -6,7 +6,7 @@ from tierce import ir
 from tierce.interfaces import Canonicalize
 from tierce.rewrite import Rewriter, constant_of
 from tierce_linalg.dialects import linalg
-from tierce_linalg.dialects.canonical.redundancy import overwrites
+from tierce_linalg.dialects.linalg.patterns.redundancy import overwrites
 from tierce_tensor.dialects import tensor
 
 

@@ -7,7 +7,7 @@ from tierce.rewrite import Builder, constant_of
 from tierce_std.dialects import memref, mixed, scf
 from tierce_std.dialects.mixed import Size
 from tierce_vector.dialects import vector
-from tierce_vector.transforms.rows import shifted
+from tierce_vector.transforms.lowering.rows import shifted
 
 Values = Sequence[ir.Value]
 Address = Callable[[Size], Values]

@@ -8,7 +8,7 @@ from tierce_std.dialects import arith, mixed
 from tierce_vector.dialects import vector
 from tierce_vector.dialects.vector import patterns as canonical
 from tierce_vector.dialects.vector.queries import Position, mask_sizes, positions, uniform_mask
-from tierce_vector.transforms.rows import Replacement, assemble, intersect, lowering, row_type
+from tierce_vector.transforms.lowering.rows import Replacement, assemble, intersect, lowering, row_type
 
 
 @lowering(vector.CreateMask, vector.ConstantMask)

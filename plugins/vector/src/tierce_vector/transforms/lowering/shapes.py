@@ -9,7 +9,7 @@ from tierce.rewrite import Builder, Pattern, Rewriter
 from tierce_vector.dialects import vector
 from tierce_vector.dialects.vector import patterns as canonical
 from tierce_vector.dialects.vector.queries import Position, extract, flat_index, positions
-from tierce_vector.transforms.rows import (
+from tierce_vector.transforms.lowering.rows import (
     Lane,
     Replacement,
     Rows,
