@@ -44,3 +44,8 @@ def test_arrays_and_attributes_are_inverses(element):
     wanted = [float({"true": 1, "false": 0}.get(each, each)) for each in literal.split(", ")]
     assert dense.array().astype(np.float64).tolist() == wanted
     assert ir.DenseElementsAttr.from_array(dense.type, dense.array()) is dense
+
+
+def test_a_constant_cannot_have_a_dynamic_shape():
+    with pytest.raises(tierce.Error, match="needs a static shape"):
+        ir.DenseElementsAttr.splat(ir.TensorType((ir.DYNAMIC,), ir.i32), 3)

@@ -106,3 +106,8 @@ def test_a_constructor_names_the_field_that_is_wrong(build, message):
 
 def test_an_op_shows_its_fields_as_its_signature():
     assert list(inspect.signature(toy.Compare).parameters) == ["lhs", "rhs", "predicate", "result"]
+
+
+def test_a_module_can_be_pickled():
+    module = tierce.parse("toy.func @f(%x: i8) {\n %0 = add %x, %x : i8\n return }")
+    assert str(pickle.loads(pickle.dumps(module))) == str(module)

@@ -121,6 +121,8 @@ def test_mistakes_are_explained(flag, text, wanted):
         ("tierce opt --inline=def", "default-pipeline"),
         ("tierce run --backend=int", "interp"),
         ("tierce check --toler", "--tolerance"),
+        ("tierce check x.mlir --canonicali", "--canonicalize"),
+        ("tierce dialects arith.sito", "arith.sitofp"),
         ("tierce opt some/fi", ""),
     ],
 )

@@ -26,6 +26,7 @@ BROKEN = {
     "pointless": (HOOKS + "@hookimpl\ndef tierce_passes(): return [Entry('p', '', 'gone:p')]", "'gone'"),
     "misnamed": (HOOKS + "@hookimpl\ndef tierce_dialects(): return [Entry('m', '', 'os:sep')]", "not Dialect('m')"),
     "idle": (HOOKS + "@hookimpl\ndef tierce_lowerings(): return [Lowering('nope', 'z', '')]", "unknown pass 'nope'"),
+    "listy": (HOOKS + "@hookimpl\ndef tierce_lowerings(): return [Lowering('cse', ['z'], '')]", "must be a str"),
     "std": ("", "another plugin"),
 }
 PRODUCT = "func.func @main() -> i32 { %a = arith.constant 6 : i32\n %b = arith.muli %a, %a : i32\n return %b : i32 }"
@@ -130,6 +131,11 @@ def test_levels_and_targets_find_it_too(with_file):
         ('Entry("trial"', 'Entry("arith"', "claims the name 'arith'"),
         ("dialect, T =", "dialect, T, U =", "experiment.py:7"),
         ("$source attr", "$src attr", "in the format of trial.twice: there is no field $src"),
+        ("$source attr-dict", "$source", "there is no attr-dict"),
+        ('"trial", "arith")', '"trail", "arith")', "consumes the unknown dialect 'trail'; did you mean 'trial'?"),
+        ('"trial", "arith")', '"trial.twise", "arith")', "did you mean 'trial.twice'?"),
+        ("@hookimpl\ndef tierce_lowerings", "def tierce_lowerings", "tierce_lowerings without @hookimpl"),
+        ("pattern(Twice)(lambda", "(lambda", "is not a pattern"),
         ("@hookimpl", "", "has no hooks"),
     ],
 )
@@ -137,3 +143,29 @@ def test_faults_of_a_loaded_file_are_named(with_file, old, new, wanted):
     outcome = with_file("opt", "--lower-to=llvm", source=EXPERIMENT.replace(old, new))
     assert outcome.status == 1
     assert wanted in outcome.errors
+
+
+def test_a_back_end_says_that_a_lowering_is_missing(with_file):
+    errors = with_file("run", source=EXPERIMENT.replace('"trial", "arith")', '"other", "arith")')).errors
+    assert "has a Lowering that consumes 'trial.twice'" in errors
+
+
+TO_LLVM = """
+from tierce.manifest import Extension
+from tierce_llvm.transforms.lowering import ToLLVM
+ToLLVM.register(Forgotten)(lambda op, converter: converter.erase(op))
+@hookimpl
+def tierce_extensions(): return [Extension("to-llvm", "trial", __name__)]
+"""
+
+
+def test_an_op_that_its_dialects_lowering_leaves_may_go_straight_to_llvm(with_file):
+    given = {"source": EXPERIMENT + TO_LLVM, "text": TWICE.replace("return", "trial.forgotten\n return")}
+    assert with_file("run", **given).output == "[2. 8.]\n"
+    assert "trial." not in (lowered := with_file("opt", "--lower-to=llvm", **given).output) and "llvm.func" in lowered
+    assert "'lower-trial' should, but leaves it" in with_file("opt", "--lower-to=loops", **given).errors
+
+
+def test_round_trip_takes_a_plugin(tmp_path):
+    (path := tmp_path / "experiment.py").write_text(EXPERIMENT)
+    assert run_command(["round-trip", "--load-plugin", str(path)], TWICE).status == 0

@@ -115,7 +115,7 @@ def test_core_and_std_work_alone(tmp_path):
     assert "tierce-linalg" in done.stderr
     assert "Traceback" not in done.stderr
 
-    assert "install the package tierce-linalg" in run("tierce", "opt", "--convert-linalg-to-loops").stderr
+    assert "install the package tierce-tensor" in run("tierce", "opt", "--one-shot-bufferize").stderr
     assert "install the package tierce-llvm" in run("tierce", "opt", "--lower-to=llvm").stderr
     assert "install the package tierce-cpu" in run("tierce", "run", "scalar.mlir").stderr
     assert "install the package tierce-explain" in run("tierce", "explain", "scalar.mlir").stderr
@@ -123,8 +123,8 @@ def test_core_and_std_work_alone(tmp_path):
 
 def test_the_catalog_names_what_each_package_holds():
     held = {f"tierce-{folder.name.replace('_', '-')}": {} for folder in PACKAGES[1:]}
-    for category in ("dialects", "backends", "targets", "commands", "readers"):
-        for name, listed in sorted(plugins.listing(category).items()):
+    for category in ("dialects", "backends", "targets", "commands", "readers", "passes"):
+        for name, listed in sorted((plugins.passes() if category == "passes" else plugins.listing(category)).items()):
             held.get(f"tierce-{listed.plugin.replace('_', '-')}", {}).setdefault(category, []).append(name)
     listed = {name: dict(categories) for name, categories in catalog.packages().items()}
     assert {level for each in listed.values() for level in each.pop("levels", ())} == set(plugins.levels())

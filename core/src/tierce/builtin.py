@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 
 from tierce.declare import traits
 from tierce.declare.dialect import Definition, Dialect
@@ -43,6 +43,12 @@ class Module(Operation):
     @classmethod
     def empty(cls) -> Module:
         return cls(body=Region(Block()))
+
+    def __reduce__(self) -> tuple[Callable[..., Module], tuple[str]]:
+        """It is pickled as its text."""
+        from tierce.text.files import parse
+
+        return partial(parse, allow_unregistered=True), (str(self),)
 
     def verify(self) -> None:
         for key in self.attributes.keys() - self.definition.property_keys:

@@ -15,7 +15,7 @@ from tierce.builtin import Module
 from tierce.bulk import bulk_work
 from tierce.diagnostics import Error, watch_remarks
 from tierce.ir import DenseArrayAttr, i64
-from tierce.pipeline.lowering import lower_for
+from tierce.pipeline.lowering import lower_for, naming_absent_lowerings
 from tierce.pipeline.manager import run_pipeline
 from tierce.text.files import parse
 from tierce.verifier import verify
@@ -74,7 +74,8 @@ def compile(
             verify(program)
             program = program.clone()
         recipe = Recipe(program, backend, entry, constants or {}, options)
-        function, entry_point = _compile(recipe)
+        with naming_absent_lowerings():
+            function, entry_point = _compile(recipe)
     return with_recipe(function, recipe._replace(constants=entry_point.constants), keep_constants)
 
 

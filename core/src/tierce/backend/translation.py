@@ -3,7 +3,7 @@
 from tierce import plugins
 from tierce.builtin import Module
 from tierce.bulk import bulk_work
-from tierce.pipeline.lowering import lower_for
+from tierce.pipeline.lowering import lower_for, naming_absent_lowerings
 from tierce.text.files import parse
 from tierce.verifier import verify
 
@@ -20,5 +20,6 @@ def translate(program: str | Module, to: str, chip: str | None = None) -> str | 
             verify(program)
         module = program.clone() if isinstance(program, Module) else parse(program)
         lower_for(module, to)
-        code: str | bytes = target(module, chip)
+        with naming_absent_lowerings():
+            code: str | bytes = target(module, chip)
     return code

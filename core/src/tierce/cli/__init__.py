@@ -9,14 +9,12 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from tierce import plugins
+from tierce.cli.experiments import LOAD_PLUGIN, loading_plugins
 from tierce.cli.interrupts import INTERRUPTED, watch_for_interrupts
 from tierce.diagnostics import Error
 
 if TYPE_CHECKING:
     import typer
-
-
-LOAD_PLUGIN = "--load-plugin"
 
 
 def application(wanted: str) -> typer.Typer:
@@ -56,16 +54,16 @@ def _dispatch(words: list[str]) -> None:
 
 def execute(arguments: Sequence[str]) -> int:
     """Run a command line and give its exit status: 1 for a fault in the input or the run, 2 for wrong usage."""
-    # LLVM's tools take long options with one dash too.
-    words = ["-" + word if len(word) > 3 and word[0] == "-" and word[1:3].isalpha() else word for word in arguments]
     try:
-        if (at := next((i for i, word in enumerate(words) if word.partition("=")[0] == LOAD_PLUGIN), None)) is not None:
-            return _with_plugin(list(arguments), at)
-        if words[:1] == ["opt"]:
-            from tierce.cli.commands.opt import opt
+        with loading_plugins(arguments) as rest:
+            if rest[:1] == ["opt"]:
+                from tierce.cli.commands.opt import opt
 
-            return opt(arguments[1:])
-        _dispatch(words)
+                return opt(rest[1:])
+            # LLVM's tools take long options with one dash too.
+            _dispatch(
+                ["-" + word if len(word) > 3 and word[0] == "-" and word[1:3].isalpha() else word for word in rest]
+            )
     except SystemExit as exit:
         return int(exit.code or 0)
     except Error as error:
@@ -75,19 +73,6 @@ def execute(arguments: Sequence[str]) -> int:
     except KeyboardInterrupt:
         return INTERRUPTED
     return 0
-
-
-def _with_plugin(arguments: list[str], position: int) -> int:
-    from tierce.cli.experiments import loaded
-
-    _, equals, path = arguments.pop(position).partition("=")
-    if not equals and position < len(arguments):
-        path = arguments.pop(position)
-    if not path:
-        print(Error(f"{LOAD_PLUGIN} needs a Python file"), file=sys.stderr)
-        return 2
-    with loaded(path):
-        return execute(arguments)
 
 
 def main(*leading: str) -> None:

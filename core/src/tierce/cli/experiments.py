@@ -1,17 +1,36 @@
 """`--load-plugin FILE`, which every command takes: a Python file with a manifest's hooks becomes a plugin."""
 
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from types import ModuleType
 
 from tierce import plugins
 from tierce.diagnostics import Error
 
+LOAD_PLUGIN = "--load-plugin"
+
 
 @contextmanager
-def loaded(path: str) -> Iterator[None]:
+def loading_plugins(arguments: Sequence[str]) -> Iterator[list[str]]:
+    """Load the files that a command line names, for the length of the block. Gives the rest of the line."""
+    rest, words = [], iter(arguments)
+    with ExitStack() as stack:
+        for word in words:
+            flag, equals, path = word.partition("=")
+            if flag not in (LOAD_PLUGIN, LOAD_PLUGIN[1:]):
+                rest.append(word)
+            elif path := path if equals else next(words, ""):
+                stack.enter_context(_loaded(path))
+            else:
+                print(Error(f"{LOAD_PLUGIN} needs a Python file"), file=sys.stderr)
+                sys.exit(2)
+        yield rest
+
+
+@contextmanager
+def _loaded(path: str) -> Iterator[None]:
     """The file is a module, and a plugin, for the length of the block. Its entries name it as `__name__`."""
     try:
         source = Path(path).read_bytes()

@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING, NamedTuple
 
+from tierce.diagnostics import Error, suggestion
+
 if TYPE_CHECKING:
     from tierce.declare.dialect import Definition
 
@@ -33,8 +35,8 @@ class _Reader:
         self.tokens = [*_TOKEN.findall(definition.format or ""), ""][::-1]
         self.anchors: list[Element] = []
 
-    def fault(self, message: str) -> TypeError:
-        return TypeError(f"in the format of {self.definition.cls.name}: {message}")
+    def fault(self, message: str) -> Error:
+        return Error(f"in the format of {self.definition.cls.name}: {message}")
 
     def accept(self, token: str) -> bool:
         found = self.tokens[-1] == token
@@ -69,7 +71,7 @@ class _Reader:
             return Element("literal", token[1:-1].replace("\\n", "\n"))
         if token[0] == "$":
             if token[1:] not in self.definition.fields:
-                raise self.fault(f"there is no field {token}")
+                raise self.fault(f"there is no field {token}{suggestion(token[1:], self.definition.fields)}")
             return Element("field", token[1:])
         if token in ("attr-dict", "attr-dict-with-keyword", "operands", "results"):
             return Element(token)
@@ -119,4 +121,7 @@ def read_format(definition: Definition) -> Element:
     reader = _Reader(definition)
     elements = reader.sequence()
     reader.expect("")
-    return Element("group", "", elements)
+    root = Element("group", "", elements)
+    if not any(element.kind.startswith("attr-dict") for element in root.walk()):
+        raise reader.fault("there is no attr-dict, so attributes would be lost in printing")
+    return root

@@ -182,11 +182,11 @@ class _Generator(Code):
             self.line(f"parser.resolve({flat}, t_operands)")
             return flat
         if self.all_operands:
-            raise TypeError(f"the format of {self.definition.cls.name} needs type(operands)")
+            raise Error(f"the format of {self.definition.cls.name} needs type(operands)")
         for name, field in layout.fields.items():
             type = f"t_{name}" if name in self.typed else self.inferred_type(field, known)
             if type is None:
-                raise TypeError(f"the format of {self.definition.cls.name} does not give the type of ${name}")
+                raise Error(f"the format of {self.definition.cls.name} does not give the type of ${name}")
             if field.arity != "variadic":
                 guard = f"v_{name} and " if field.arity == "optional" else ""
                 self.line(f"if {guard}v_{name}.type is not (type := {type}): parser.resolve_one(v_{name}, type)")

@@ -40,6 +40,10 @@ class DenseElementsAttr(Attribute):
     data: bytes
     """Little-endian, row-major, whole bytes to an element; a splat holds one element only."""
 
+    def check(self) -> None:
+        if not self.type.is_static:
+            raise Error(f"a constant needs a static shape, unlike {self.type}; `tensor.constant_like` takes any")
+
     @staticmethod
     def from_bytes(type: ShapedType, data: bytes) -> DenseElementsAttr:
         width = storage_bytes(type.element)

@@ -6,7 +6,8 @@ what the goal takes. The next step is chosen again after each one, so only those
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import NamedTuple
 
@@ -54,8 +55,10 @@ class _NoRouteError(Exception):
 
 
 class _Router:
-    def __init__(self, goal: str, takes: Callable[[_Form], bool]) -> None:
+    def __init__(self, goal: str, takes: Callable[[_Form], bool], interfaces: Collection[str]) -> None:
         self.goal, self.takes = goal, takes
+        self.extended = [each.dialect for each in plugins.extensions() if each.interface in interfaces]
+        """The dialects that have ops which the goal converts by itself, through one of `interfaces`."""
         self.settled: list[_Form] = []
         """What lowerings that have run both consume and produce: they have done all that they can for it."""
         self.usable = [each for each in plugins.lowerings() if not each.only or goal in each.only.split()]
@@ -116,7 +119,10 @@ class _Router:
         while step := self.next_step(present := _present(filter(wanted, module.walk()))):
             lowering, op = step
             if (state := (lowering, frozenset(present))) in seen:
-                raise op.error(f"cannot be lowered to {self.goal}: '{lowering.pipeline}' should, but leaves it")
+                if op.name.partition(".")[0] not in self.extended:
+                    raise op.error(f"cannot be lowered to {self.goal}: '{lowering.pipeline}' should, but leaves it")
+                self.settled += [form for form, first in present.items() if first is op]
+                continue
             seen.add(state)
             run_pipeline(module, lowering.pipeline, verify_each=verify_each)
             done.append(lowering.pipeline)
@@ -150,9 +156,8 @@ def lower_to(module: Operation, name: str, *, verify_each: bool = True) -> list[
     if not isinstance(module, Operation):
         raise Error(f"passes run on a module or op, as tierce.parse gives, not on a {type(module).__name__}")
     level = find_level(name)
-    router = _Router(name, _among(level.takes))
-    extended = [each.dialect for each in plugins.extensions() if each.interface == level.interface]
-    extended = [dialect for dialect in extended if not router.candidates(_Form(dialect, False))]
+    router = _Router(name, _among(level.takes), [level.interface])
+    extended = [dialect for dialect in router.extended if not router.candidates(_Form(dialect, False))]
     taken = _among(" ".join([level.takes, *extended]))
     singled_out = {form for each in router.usable for form in _forms(each.consumes) if "." in form.name}
     router.takes = lambda form: taken(form) and form not in singled_out
@@ -169,7 +174,9 @@ def lower_to(module: Operation, name: str, *, verify_each: bool = True) -> list[
 
 def lower_for(module: Operation, goal: str, keeps: Callable[[Operation], bool] = lambda op: False) -> list[str]:
     """Run the lowerings that serve a back end or a target, whose own pipeline is left to deal with all other ops."""
-    router = _Router(goal, lambda form: not router.candidates(form))
+    router = _Router(
+        goal, lambda form: not router.candidates(form), [each.interface for each in plugins.levels().values()]
+    )
     if not router.usable:
         return []
     names = {op.name for op in module.walk()}
@@ -177,3 +184,17 @@ def lower_for(module: Operation, goal: str, keeps: Callable[[Operation], bool] =
     if not any(_Form(name, False).within(form) for name in names for form in consumed):
         return []
     return router.run(module, lambda op: not keeps(op), verify_each=True)
+
+
+@contextmanager
+def naming_absent_lowerings() -> Iterator[None]:
+    """To an error about a third party's op that no `Lowering` consumes, add that this is the likely cause."""
+    try:
+        yield
+    except Error as error:
+        name = error.message.partition("' op ")[0].removeprefix("'")
+        listed = plugins.listing("dialects").get(name.partition(".")[0])
+        consumed = [form for each in plugins.lowerings() for form in _forms(each.consumes)]
+        if listed and not plugins.is_ours(listed.plugin) and not any(map(_Form(name, True).within, consumed)):
+            error.notes.append((f"no plugin's tierce_lowerings has a Lowering that consumes '{name}'", None))
+        raise

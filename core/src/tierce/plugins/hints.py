@@ -1,7 +1,5 @@
 """A name that no plugin lists in; an error out that says which package has it, or what may have been meant."""
 
-import re
-
 from tierce.diagnostics import Error, suggestion
 from tierce.plugins.catalog import package_of
 from tierce.plugins.listings import Category, Listed, listing, passes
@@ -18,13 +16,7 @@ def find(category: Category, name: str, noun: str) -> Listed:
 
 def missing(category: Category, name: str) -> str:
     """The end of a message about an unknown name: the package that has it, or else a near name."""
-    if hint := absent_package(category, name):
-        return hint
-    if category != "passes":
-        return suggestion(name, listing(category))
-    # Passes are named after the dialects that they work on, so the catalog need not list them.
-    absent = (word for word in re.findall(r"[a-z]+", name) if word not in listing("dialects"))
-    return next(filter(None, (absent_package("dialects", word) for word in absent)), "") or suggestion(name, passes())
+    return absent_package(category, name) or suggestion(name, passes() if category == "passes" else listing(category))
 
 
 def absent_package(category: str, name: str) -> str:

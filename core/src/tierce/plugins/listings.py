@@ -78,6 +78,8 @@ def offers(hook: str, kind: type) -> list[tuple[Any, str]]:
             items = list(each.function())
             if not all(isinstance(item, kind) for item in items):
                 raise TypeError(f"it must give a list of {kind.__name__}")
+            if odd := [field for item in items for field in item if not isinstance(field, str)]:
+                raise TypeError(f"each field of its {kind.__name__} must be a str, but one is {odd[0]!r}")
             found += [(item, each.plugin_name) for item in items]
         except Exception as error:
             noticed[each.plugin_name, f"fails in tierce_{hook}: {describe(error)}"] = None

@@ -1,55 +1,102 @@
 """What is wrong with a plugin that was registered. All that a third party's names is tried, to find out."""
 
+from collections.abc import Iterator
 from typing import Any, get_args
 
-from tierce.diagnostics import Error
-from tierce.manifest import Entry, Extension, Lowering
-from tierce.plugins.listings import Category, Listed, levels, listing, noticed, offers
-from tierce.plugins.registry import describe, is_ours
+from tierce.diagnostics import Error, suggestion
+from tierce.manifest import Entry, Extension, Hooks, Lowering
+from tierce.plugins.catalog import is_first_party, package_of
+from tierce.plugins.listings import Category, Listed, extensions, find_dialect, levels, listing, noticed, offers
+from tierce.plugins.registry import describe, is_ours, manager
 
 
 def problems_of(plugin: str) -> list[str]:
     """Each one reads on from the plugin's name."""
     entries = [(category, each) for category in get_args(Category) for each in listing(category).values()]
-    entries += [
-        ("extensions", Listed(Entry(extension.module, "", f"{extension.module}:__name__"), owner))
-        for extension, owner in offers("extensions", Extension)
-    ]
+    extended = [extension for extension, owner in offers("extensions", Extension) if owner == plugin]
     lowerings = [lowering for lowering, owner in offers("lowerings", Lowering) if owner == plugin]
     levels()  # asking for a list is what notices its faults
     found = [problem for owner, problem in noticed if owner == plugin]
     if is_ours(plugin):
         return found
-    for category, each in entries:
-        try:
-            if each.plugin == plugin and (fault := _fault_in(category, each.entry.name, each.load())):
-                found.append(fault)
-        except Error as error:
-            found.append(f"cannot load '{each.entry.name}': {describe(error.__cause__ or error)}")
-    return found + [fault for lowering in lowerings if (fault := _fault_in_lowering(lowering))]
+    found += _unmarked_hooks(plugin)
+    found += [fault for category, each in entries if each.plugin == plugin for fault in _in_entry(category, each)]
+    found += [fault for extension in extended for fault in _in_extension(extension, plugin)]
+    return found + [fault for lowering in lowerings for fault in _in_lowering(lowering)]
 
 
-def _fault_in(category: str, name: str, thing: Any) -> str | None:
+def _unmarked_hooks(plugin: str) -> Iterator[str]:
+    manifest = manager().get_plugin(plugin)
+    for name in (name for name in vars(Hooks) if name.startswith("tierce_")):
+        if hasattr(manifest, name) and not hasattr(getattr(manifest, name), "tierce_impl"):
+            yield f"has {name} without @hookimpl, so that is never called"
+
+
+def _cannot_load(listed: Listed, error: Error) -> str:
+    return f"cannot load '{listed.entry.name}': {describe(error.__cause__ or error)}"
+
+
+def _in_entry(category: Category, listed: Listed) -> Iterator[str]:
+    try:
+        thing = listed.load()
+    except Error as error:
+        yield _cannot_load(listed, error)
+        return
+    if category == "dialects":
+        yield from _in_dialect(listed.entry.name, thing)
+    elif not callable(thing):
+        yield f"lists '{listed.entry.name}', which cannot be called"
+
+
+def _in_dialect(name: str, dialect: Any) -> Iterator[str]:
     from tierce.declare.dialect import Dialect
 
-    if category != "dialects":
-        return None if category == "extensions" or callable(thing) else f"lists '{name}', which cannot be called"
-    if not isinstance(thing, Dialect) or thing.name != name:
-        return f"lists the dialect '{name}', but what it names is not Dialect('{name}')"
-    try:
-        for definition in (op.definition for op in thing.ops.values() if op.definition.format):
+    if not isinstance(dialect, Dialect) or dialect.name != name:
+        yield f"lists the dialect '{name}', but what it names is not Dialect('{name}')"
+        return
+    for definition in (op.definition for op in dialect.ops.values() if op.definition.format):
+        try:
             _ = definition.parse, definition.print  # they are generated on first use
-    except TypeError as error:
-        return f"has a faulty op: {error}"
-    return None
+        except Error as error:
+            yield f"has a faulty op: {error.message}"
 
 
-def _fault_in_lowering(lowering: Lowering) -> str | None:
+def _in_extension(extension: Extension, plugin: str) -> Iterator[str]:
+    from tierce import interfaces
+
+    others = {each.interface for each in extensions() if each != extension}
+    others |= {each.name for each in vars(interfaces).values() if isinstance(each, interfaces.Interface)}
+    if extension.interface not in others and (hint := suggestion(extension.interface, others)):
+        yield f"extends the unknown interface '{extension.interface}'{hint}"
+    yield from _in_name(extension.dialect, "extends")
+    listed = Listed(Entry(extension.module, "", f"{extension.module}:__name__"), plugin)
+    try:
+        listed.load()
+    except Error as error:
+        # An interface of a package that is not installed is never asked about.
+        if not (isinstance(cause := error.__cause__, ModuleNotFoundError) and is_first_party(cause.name or "")):
+            yield _cannot_load(listed, error)
+
+
+def _in_lowering(lowering: Lowering) -> Iterator[str]:
     from tierce.pipeline import parse_pipeline
 
     try:
         parse_pipeline(lowering.pipeline)
     except Error as error:
         if error.__cause__ is None:  # a pass that does not load has been reported
-            return f"has a lowering that cannot run: {error.message}"
-    return None
+            yield f"has a lowering that cannot run: {error.message}"
+    for verb, names in (("consumes", lowering.consumes), ("produces", lowering.produces)):
+        for name in names.split():
+            yield from _in_name(name.partition("<")[0], f"has a lowering that {verb}")
+
+
+def _in_name(name: str, phrase: str) -> Iterator[str]:
+    """Of a dialect or an op. A dialect that is like no other may be that of a plugin which is not installed."""
+    prefix = name.partition(".")[0]
+    if listed := listing("dialects").get(prefix):
+        ops = getattr(find_dialect(prefix), "ops", {}) if name != prefix and listed.loads() else {}
+        if ops and not any(f"{each}.".startswith(f"{name}.") for each in ops):
+            yield f"{phrase} the unknown op '{name}'{suggestion(name, ops)}"
+    elif not package_of("dialects", prefix) and (hint := suggestion(prefix, listing("dialects"))):
+        yield f"{phrase} the unknown dialect '{prefix}'{hint}"

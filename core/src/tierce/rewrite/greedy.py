@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from tierce.declare.traits import ConstantLike, IsolatedFromAbove, Unregistered
+from tierce.diagnostics import Error
 from tierce.effects import is_dead
 from tierce.interfaces import Canonicalize
 from tierce.ir import Operation
@@ -22,6 +23,9 @@ class PatternIndex(dict[type[Operation], list[Callable[[Any, Any], None]]]):
 
     def __init__(self, patterns: Iterable[Pattern]) -> None:
         self.patterns = list(patterns)
+        for each in self.patterns:
+            if not isinstance(each, Pattern):
+                raise Error(f"{getattr(each, '__name__', each)} is not a pattern; declare it with @pattern(OpClass)")
 
     def __missing__(self, cls: type[Operation]) -> list[Callable[[Any, Any], None]]:
         found = self[cls] = [pattern.apply for pattern in self.patterns if issubclass(cls, pattern.roots)]
@@ -63,7 +67,9 @@ class _Driver:
                         worklist[touched] = None
                 rewriter.touched.clear()
                 if (budget := budget - 1) < 0:
-                    raise op.error("is rewritten without end: two patterns undo each other")
+                    raise op.error(
+                        "is rewritten without end: a pattern builds ops but leaves it, or two undo each other"
+                    )
         return changed
 
     def in_scope(self, op: Operation) -> bool:

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import pytest
 
 from tierce.cli import execute
+from tierce.cli.experiments import loading_plugins
 from tierce.testing.upstream import assert_round_trips, tool
 
 _ERRORS = "surrogateescape"
@@ -69,8 +70,9 @@ def run_command(words: Sequence[str], text: str = "") -> Outcome:
     if program in ("FileCheck", "filecheck"):
         return _captured(lambda: _file_check(arguments), text)
     if program == "round-trip":
-        text += "".join(Path(path).read_text(encoding="utf-8-sig") for path in arguments)
-        assert_round_trips(text)
+        with loading_plugins(arguments) as paths:
+            text += "".join(Path(path).read_text(encoding="utf-8-sig") for path in paths)
+            assert_round_trips(text)
         return Outcome(0, text, "")
     done = subprocess.run(
         [_locate(program), *arguments], input=text.encode(errors=_ERRORS), capture_output=True, check=False

@@ -33,7 +33,7 @@ def digest() -> str | None:
         package = sys.modules[(getattr(plugin, "__module__", None) or plugin.__name__).partition(".")[0]]
         for root in getattr(package, "__path__", None) or [str(package.__file__)]:
             if not record or Path(root).parent != distribution.locate_file(""):
-                for path in sorted(_sources(root)):
+                for path in sorted(_files(root)):
                     try:
                         status = os.stat(path)
                     except OSError:
@@ -44,9 +44,10 @@ def digest() -> str | None:
     return hashlib.sha256(repr(state).encode()).hexdigest()
 
 
-def _sources(root: str) -> Iterator[str]:
+def _files(root: str) -> Iterator[str]:
+    """Data files count too, as a pass may read them."""
     if root.endswith(".py"):
         yield root
     for parent, folders, names in os.walk(root):
         folders[:] = [name for name in folders if name != "__pycache__"]
-        yield from (os.path.join(parent, name) for name in names if name.endswith(".py"))
+        yield from (os.path.join(parent, name) for name in names if not name.startswith("."))

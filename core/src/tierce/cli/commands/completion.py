@@ -7,8 +7,9 @@ from typing import Annotated, Any, Literal
 import typer
 
 from tierce import plugins
-from tierce.cli import LOAD_PLUGIN, application
+from tierce.cli import application
 from tierce.cli.commands import opt
+from tierce.cli.experiments import LOAD_PLUGIN
 from tierce.diagnostics import Error
 from tierce.pipeline.options import options_of
 
@@ -69,6 +70,8 @@ def _choices(before: list[str], last: str) -> Iterable[str]:
     if previous.endswith("="):
         listed = passes.get(previous.strip("-="))
         return options_of(listed.load()) if listed else ()
+    if command == "dialects" and "." in last:
+        return getattr(plugins.find_dialect(last.partition(".")[0]), "ops", ())
     if not last.startswith("-"):
         return {"passes": passes, "dialects": values["--dialect"], "completion": _SCRIPTS}.get(command, ())
     if command == "opt":
@@ -76,4 +79,6 @@ def _choices(before: list[str], last: str) -> Iterable[str]:
         return [LOAD_PLUGIN, *("-" * min(len(name), 2) + name for name in (*flags, *passes))]
     group: Any = typer.main.get_command(application(command))
     shown = [each for each in getattr(group.commands.get(command), "params", ()) if not getattr(each, "hidden", False)]
-    return [LOAD_PLUGIN, "--help", *(flag for each in shown for flag in each.opts)]
+    own = [flag for each in shown for flag in each.opts]
+    takes_passes = "--pass-pipeline" in own and plugins.listing("commands")[command].plugin != "core"
+    return [LOAD_PLUGIN, "--help", *own, *(f"--{name}" for name in passes if takes_passes)]

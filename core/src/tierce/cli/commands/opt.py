@@ -140,7 +140,8 @@ def _pipelines(line: CommandLine) -> list[str | Level]:
 
 def _is_mistyped_flag(name: str) -> bool:
     passes = plugins.passes()
-    return name not in passes and "" != suggestion(name, FLAGS) == suggestion(name, [*FLAGS, *passes])
+    is_pass = name in passes or plugins.absent_package("passes", name)
+    return not is_pass and "" != suggestion(name, FLAGS) == suggestion(name, [*FLAGS, *passes])
 
 
 def _print_options(line: CommandLine) -> PrintOptions:
