@@ -109,3 +109,15 @@ with b.function("main", "memref<f32>") as (data,):
 """)
     report = api.run(["--strict", str(script)])[0]
     assert re.findall(r"error: (.*?)(?:;| *\[)", report) == ['"Load" has no attribute "indexes"']
+
+
+def test_calls_and_choices():
+    b = ModuleBuilder()
+    with b.function("quotient", "i32", "i32") as (x, y):
+        zero = b.constant(0, "i32")
+        b.returns(b.choose(b(arith.CmpI(y, zero, "eq")), lambda: zero, lambda: b(arith.DivSI(x, y))))
+    with b.function("main", "i32") as (x,):
+        b.returns(*b.call("quotient", b.constant(12, "i32"), x))
+        with pytest.raises(tierce.Error, match="no function @later yet"):
+            b.call("later")
+    assert list(map(tierce.compile(b.module), [4, 0])) == [3, 0]

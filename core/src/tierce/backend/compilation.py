@@ -145,6 +145,11 @@ def _lower(recipe: Recipe, progress: Progress) -> _Lowered:
     return _Lowered(module, entry, not any(effects))
 
 
+def run_passes(recipe: Recipe) -> Module:
+    """What a back end's loader would be given. It is for tools that watch the passes."""
+    return _lower(recipe, Progress(recipe.entry)).module
+
+
 def pipelines_for(module: Module, backend: str, entry: str, options: Options) -> list[str]:
     """Run the lowerings that plugins have for the module's ops. Gives those and, last, the back end's own pipeline."""
     target = find_backend(backend)

@@ -16,7 +16,9 @@ from tierce.declare.traits import Terminator
 from tierce.diagnostics import Error, suggestion
 from tierce.ir import Operation, TensorType, UnrankedTensorType
 from tierce.manifest import Level, Lowering
+from tierce.pipeline.hiding import hidden
 from tierce.pipeline.manager import run_pipeline
+from tierce.verifier import verify
 
 _ON_TENSORS = "<tensor>"
 
@@ -124,10 +126,21 @@ class _Router:
                 self.settled += [form for form, first in present.items() if first is op]
                 continue
             seen.add(state)
-            run_pipeline(module, lowering.pipeline, verify_each=verify_each)
+            spared = _spared(module, lowering, wanted)
+            with hidden(module, spared):
+                run_pipeline(module, lowering.pipeline, verify_each=verify_each and not spared)
+            if verify_each and spared:
+                verify(module)
             done.append(lowering.pipeline)
             self.settled += _kept(lowering)
         return done
+
+
+def _spared(module: Operation, lowering: Lowering, wanted: Callable[[Operation], bool]) -> list[Operation]:
+    """The ops that a lowering would take though the goal keeps them. Those of a dialect's own types cannot stay."""
+    consumed = _forms(lowering.consumes)
+    ops = [op for op in module.walk() if not wanted(op) and any(map(_Form(op.name, True).within, consumed))]
+    return [] if any("!" in str(value.type) for op in ops for value in op.operands + op.results) else ops
 
 
 def _kept(lowering: Lowering) -> list[_Form]:

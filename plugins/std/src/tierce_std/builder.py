@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from numbers import Integral
 from typing import TypeVar
@@ -11,6 +11,7 @@ from typing import TypeVar
 from tierce import Error, ir
 from tierce.builtin import Module
 from tierce.ir.attributes import fits_integer
+from tierce.ir.symbols import symbols_of
 from tierce.rewrite import Builder
 from tierce.rewrite.callers import caller_location
 from tierce.text.files import parse_type
@@ -78,6 +79,12 @@ class ModuleBuilder(Builder):
                 last = self.insert(func.Return(()))
         function.function_type = ir.FunctionType(types, tuple(value.type for value in last.operands))
 
+    def call(self, name: str, *arguments: ir.Value) -> Sequence[ir.Value]:
+        """The results of a function that has been written."""
+        if not isinstance(callee := symbols_of(self.module).get(name), func.Func):
+            raise Error(f"there is no function @{name} yet", caller_location(_LIBRARY))
+        return self.insert(func.Call(arguments, name, outputs=callee.signature.results)).results
+
     def returns(self, *values: ir.Value) -> None:
         if not (self.block and isinstance(self.block.parent_op, func.Func)):
             raise Error("`returns` belongs at the end of a function, outside its loops and conditions")
@@ -108,8 +115,16 @@ class ModuleBuilder(Builder):
 
     @contextmanager
     def when(self, condition: ir.Value) -> Iterator[None]:
-        """An scf.if with no results. For a value that depends on a condition, use `arith.Select`."""
+        """An scf.if with no results. For one with a result, see `choose`."""
         op = self.insert(scf.If.build(condition))
         with self.at(op.then_region.block):
             yield
             self.insert(scf.Yield(()))
+
+    def choose(self, condition: ir.Value, then: Callable[[], ir.Value], otherwise: Callable[[], ir.Value]) -> ir.Value:
+        """An scf.if with a result. Each function writes a branch and gives its value; only one branch runs."""
+        blocks = ir.Block(), ir.Block()
+        for block, write in zip(blocks, (then, otherwise)):
+            with self.at(block):
+                self.insert(scf.Yield([value := write()]))
+        return self.insert(scf.If.create([condition], [value.type], None, [*map(ir.Region, blocks)])).result
