@@ -169,3 +169,59 @@ def test_an_op_that_its_dialects_lowering_leaves_may_go_straight_to_llvm(with_fi
 def test_round_trip_takes_a_plugin(tmp_path):
     (path := tmp_path / "experiment.py").write_text(EXPERIMENT)
     assert run_command(["round-trip", "--load-plugin", str(path)], TWICE).status == 0
+
+
+EVALUATED = """
+from tierce.dialect import Pure, Terminator, region
+from tierce_interp.elementwise import computes
+from tierce_interp.evaluation import evaluates
+@dialect.op(format="$source attr-dict `:` type($source)")
+class Plain(ir.Operation):
+    source, result = operand(T), result(T)
+@dialect.op(format="$body attr-dict")
+class Scope(ir.Operation):
+    body, result = region(), result(ir.i8)
+@dialect.op(traits=[Pure, Terminator], format="$value attr-dict")
+class Give(ir.Operation):
+    value = operand(ir.i8)
+computes(Twice)(lambda op, x: x * 2)
+@evaluates(Scope)
+def run_scope(op, frame): return (yield from frame.run(op.body, []))
+def lower(op):
+    apply_patterns(op, [
+        pattern(Twice)(lambda op, b: b.replace(op, arith.AddI(op.source, op.source))),
+        pattern(Plain)(lambda op, b: b.replace(op, op.source)),
+        pattern(Scope)(lambda op, b: b.replace(op, b.inline_body(op.body.block, []))),
+    ])
+"""
+MIXED = """func.func @main(%x: i8) -> i8 {
+  %y = trial.plain %x : i8
+  %z = trial.scope { %w = trial.twice %y : i8\n trial.give %w }
+  return %z : i8
+}"""
+
+
+@pytest.mark.parametrize("words", [[], ["--lower-trial"], ["--lower-to=llvm"]])
+def test_check_judges_each_op_that_has_an_evaluation_and_names_the_others(with_file, words):
+    right = with_file("check", *words, "--input=100", source=EXPERIMENT + EVALUATED, text=MIXED)
+    assert right.status == 0 and "the lowering of trial.plain was not judged" in right.errors
+    wrong = with_file("check", *words, source=EXPERIMENT + EVALUATED.replace("AddI", "MulI"), text=MIXED)
+    assert wrong.status == 1 and "'lower-trial', changes the result" in wrong.errors
+
+
+def test_check_blames_the_loader_for_what_happens_after_a_back_ends_passes(with_file):
+    source = EXPERIMENT + TO_LLVM.replace("(Forgotten)", "(Twice)").replace("erase(op)", "replace(op, op.source)")
+    source = source.replace('"trial", "arith")', '"trial.forgotten", "arith")')
+    source += "from tierce_interp.elementwise import computes\ncomputes(Twice)(lambda op, x: x * 2)"
+    text = """func.func @main(%m: memref<f32>) {
+      %1 = arith.constant 1 : index
+      gpu.launch blocks(%a, %b, %c) in (%d = %1, %e = %1, %f = %1) threads(%g, %h, %i) in (%j = %1, %k = %1, %l = %1) {
+        %x = memref.load %m[] : memref<f32>
+        %y = trial.twice %x : f32
+        memref.store %y, %m[] : memref<f32>
+        gpu.terminator
+      }
+      return }"""
+    assert (
+        "error: the loader of rocdl-cpu" in with_file("check", "--backend=rocdl-cpu", source=source, text=text).errors
+    )

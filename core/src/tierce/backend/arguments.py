@@ -6,6 +6,7 @@ import numbers
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -56,6 +57,15 @@ def writable(entry: EntryPoint, position: int, array: NDArray[Any], contiguous: 
         array[...] = copy
     elif copy.tobytes() != array.tobytes():
         raise Error(f"@{entry.name} writes to argument {position}, but the array is read-only", entry.location)
+
+
+def fill_sizes(shapes: Sequence[Sequence[int]], sizes: Sequence[int]) -> list[list[int]]:
+    """Shapes for made-up arguments. `sizes` are for the dynamic dimensions, in order; a single one serves for all."""
+    dynamic = sum(size == ir.DYNAMIC for shape in shapes for size in shape)
+    if len(sizes) != dynamic and (len(sizes) != 1 or not dynamic):
+        raise Error(f"the arguments have {dynamic} dynamic dimensions, but {len(sizes)} sizes are given")
+    chosen = cycle(sizes)
+    return [[next(chosen) if size == ir.DYNAMIC else size for size in shape] for shape in shapes]
 
 
 def _scalar(value: Any, type: ir.Type) -> Any:

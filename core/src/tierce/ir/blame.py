@@ -9,7 +9,10 @@ from tierce.ir.nodes import Operation
 
 def locate(error: Error, op: Operation) -> Error:
     """A bare message becomes one about `op`. One that has a place, or starts with another op's name, stays."""
-    return error if error.location or error.message.startswith("'") else op.error(error.message, error.notes)
+    if error.location or error.message.startswith("'"):
+        return error
+    about = op.error(error.message)
+    return type(error)(about.message, about.location, error.notes)
 
 
 @contextmanager

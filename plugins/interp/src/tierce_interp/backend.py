@@ -15,6 +15,7 @@ from tierce.backend.arguments import check_arguments, writable
 from tierce.backend.pickling import Picklable
 from tierce.builtin import Module
 from tierce.diagnostics import Error, Location
+from tierce.dialect import Terminator
 from tierce_interp import values
 from tierce_interp.elementwise.integers import integers
 from tierce_interp.evaluation import Evaluate, Frame, Lifetime, Program, finish
@@ -30,7 +31,8 @@ class Interpreter(Backend):
 
     def keeps(self, op: ir.Operation) -> bool:
         """An op's own evaluation is what its lowering is checked against."""
-        return Evaluate.of(op) is not None
+        holder = op.parent_op if Terminator in op.traits and not op.successors else None  # such ops need none
+        return Evaluate.of(op) is not None or (holder is not None and self.keeps(holder))
 
     def load(self, module: Module, entry: EntryPoint, options: Options) -> Interpreted:
         return Interpreted(module, entry, options)

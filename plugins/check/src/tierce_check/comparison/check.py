@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 import tierce
 from tierce import Error
 from tierce.backend import PREPARE, EntryPoint, Options, find_backend, find_function
-from tierce.backend.compilation import pipelines_for
+from tierce.backend.compilation import pipelines_for, run_passes
+from tierce.backend.pickling import Recipe
 from tierce.builtin import Module
 from tierce.pipeline.lowering import lower_for
 from tierce_check.comparison import inputs
@@ -98,9 +99,17 @@ class Check:
             if function is None or bound or name not in _FORKABLE or self.seconds is None:  # for fresh globals
                 function = self._compile(name, bound)
             if differs := difference(wanted, self._observe(function, name, arguments, bound), self.tolerance):
-                stages = record(partial(self._compile, name, bound))
+                recipe = Recipe(self.module, name, self.entry.name, bound, Options(**self.options))
+                stages = record(partial(run_passes, recipe))
                 return self._blame(stages, arguments, wanted, differs, name)
         return None
+
+    def unjudged(self) -> list[str]:
+        """The ops that have no evaluation, so that the reference is itself computed through their lowering."""
+        interpreter, lowered = find_backend("interp"), self.module.clone()
+        lower_for(lowered, "interp", interpreter.keeps)
+        left = {op.name for op in lowered.walk()}
+        return sorted({op.name for op in self.module.walk() if not interpreter.keeps(op)} - left)
 
     def _compile(self, backend: str, constants: Mapping[int, Any]) -> Callable[..., Any]:
         return tierce.compile(self.module, backend, self.entry.name, constants, **self.options)

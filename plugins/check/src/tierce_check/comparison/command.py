@@ -6,8 +6,10 @@ from typing import Annotated
 import numpy as np
 import typer
 
+import tierce
 from tierce import Error
 from tierce.cli import parameters, streams
+from tierce.diagnostics import remark
 from tierce_check.comparison import request
 
 
@@ -15,6 +17,7 @@ def check(
     file: parameters.InputFile = "-",
     passes: Annotated[str | None, typer.Argument(metavar="[PIPELINE]", help="As for --pass-pipeline.")] = None,
     pipelines: request.Pipelines = None,
+    level: Annotated[str, typer.Option("--lower-to", metavar="LEVEL", help="Check the passes that reach it.")] = "",
     backend: request.BackendName = None,
     entry: parameters.EntryName = "main",
     inputs: parameters.Inputs = None,
@@ -35,15 +38,22 @@ def check(
 
     With no passes it checks the back end, which by default is cpu.
     """
+    pipeline = request.join_pipelines(filter(None, [passes, *(pipelines or ())]))
+    text, name = streams.read_text(file)
+    if level:
+        tierce.run_pipeline(module := tierce.parse(text, name=name), pipeline)
+        pipeline = request.join_pipelines(filter(None, [pipeline, *tierce.lower_to(module, level)]))
     asked = request.Request(
-        pipeline=request.join_pipelines(filter(None, [passes, *(pipelines or ())])), backend=backend, entry=entry,
+        pipeline=pipeline, backend=backend, entry=entry,
         inputs=inputs, sizes=sizes or (), constants=constants or (), seed=seed, trials=trials, tolerance=tolerance,
         seconds=seconds, strict_fp=strict_fp, cpu=cpu, shared_libs=shared_libs or (),
     )  # fmt: skip
-    prepared = asked.prepare(*streams.read_text(file))
+    prepared = asked.prepare(text, name)
     finding, count = asked.find(prepared), len(prepared.trials)
     if finding is None:
         print(f"@{entry} gives the same results on {count} input{'s' * (count > 1)}")
+        if unjudged := prepared.unjudged():
+            remark(f"the lowering of {', '.join(unjudged)} was not judged, as interp has no evaluation to hold it to")
         return
     if save:
         finding.save(save)

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from itertools import count, cycle
+from itertools import cycle
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tierce import Error, ir
+from tierce.backend.arguments import fill_sizes
 from tierce.declare.functions import FunctionLike
 from tierce.ir.arrays import dtype_of
 
@@ -45,19 +46,16 @@ def candidates(function: FunctionLike, sizes: Sequence[int] = (), seed: int = 0)
     types = function.signature.inputs
     shapes = [_shape_of(type) for type in types]
     dynamic = sum(shape.count(ir.DYNAMIC) for shape in shapes)
-    if sizes and len(sizes) != dynamic and (len(sizes) != 1 or not dynamic):
-        raise Error(f"the arguments have {dynamic} dynamic dimensions, but {len(sizes)} sizes are given")
     static = sorted({size for shape in shapes for size in shape} - {ir.DYNAMIC})
     is_fragile = _may_give_poison(function.parent_op or function)
     for attempt, size in zip(range(_ATTEMPTS if types else 1), cycle([*_SIZES, *static])):
         generator = np.random.default_rng([seed, attempt])
         # Unequal sizes come first, as they show a mix-up of dimensions, but most programs need some to be equal.
-        chosen = cycle(sizes) if sizes else cycle([size]) if attempt else count(3, 2)
+        chosen = sizes or ([size] * dynamic if attempt else range(3, 3 + 2 * dynamic, 2))
         integers = _integers_for(attempt, is_fragile)
         first_corner = attempt // 3 if attempt % 3 == 2 and not is_fragile else None
         arguments = []
-        for type, shape in zip(types, shapes):
-            fixed = [next(chosen) if each == ir.DYNAMIC else each for each in shape]
+        for type, fixed in zip(types, fill_sizes(shapes, chosen)):
             element = ir.element_type(ir.element_type(type))
             try:
                 array = _draw(generator, element, fixed, integers)

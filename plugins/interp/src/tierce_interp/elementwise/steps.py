@@ -13,6 +13,7 @@ from tierce_interp import values
 from tierce_interp.elementwise import floats, integers
 from tierce_interp.elementwise.integers import Kernel
 from tierce_interp.evaluation import Frame, Step, prepares
+from tierce_interp.evaluation.interfaces import Named
 from tierce_interp.values import Partial
 
 # One defined operand can settle these, in part or whole, so it is taken to.
@@ -89,15 +90,39 @@ def _step(op: ir.Operation, kernel: Kernel) -> Step:
     return scalar
 
 
-def elementwise(*names: str) -> Callable[[Callable[..., Kernel]], Callable[..., Kernel]]:
+def elementwise(*ops: Named) -> Callable[[Callable[..., Kernel]], Callable[..., Kernel]]:
     """Register `make(op, source, result) -> kernel`, given the element types of the first operand and result."""
 
     def add(make: Callable[..., Kernel]) -> Callable[..., Kernel]:
-        @prepares(*names, batched=True)
+        @prepares(*ops, batched=True)
         def prepare(op: ir.Operation) -> Step:
             return _step(op, make(op, ir.element_type(op.operands[0].type), ir.element_type(op.results[0].type)))
 
         return make
+
+    return add
+
+
+def computes(*ops: Named) -> Callable[[Kernel], Kernel]:
+    """Register `formula(op, *operands)` for ops that have one result and work on each element alone.
+
+    It is given numpy arrays, of rank 0 for scalars. What it gives is rounded or wrapped to the result's type.
+    """
+
+    def add(formula: Kernel) -> Kernel:
+        @elementwise(*ops)
+        def make(op: ir.Operation, source: ir.Type, result: ir.Type) -> Kernel:
+            dtypes = [values.storage_dtype(ir.element_type(value.type)) for value in op.operands]
+
+            def kernel(*operands: Any) -> Any:
+                outcome = np.asarray(formula(op, *map(np.asarray, operands, dtypes)))
+                if isinstance(result, ir.FloatType):
+                    return outcome.astype(values.storage_dtype(result))[()]
+                return np.asarray(integers.integers(result).wrap(outcome))[()]
+
+            return kernel
+
+        return formula
 
     return add
 

@@ -40,7 +40,7 @@ def _prepare(op: ir.Operation) -> Step:
     if traits.Terminator in op.traits and not op.successors:
         operands = op.operands
         return lambda frame: [frame[value] for value in operands]
-    raise Unsupported("cannot be run by the interpreter: no plugin evaluates it").at(op)
+    raise locate(Unsupported("cannot be run by the interpreter: no plugin evaluates it"), op)
 
 
 class Frame(dict[Any, Any]):
@@ -126,8 +126,6 @@ class Frame(dict[Any, Any]):
                             self.update(zip(results, outcome))
                         else:
                             self[results[0]] = outcome
-            except Unsupported as error:
-                raise error.at(op) from None
             except Error as error:
                 raise locate(error, op) from None
             except MemoryError as error:

@@ -6,11 +6,12 @@ or None. A step that runs regions is a generator, which does so with `yield from
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from tierce import ir, plugins
+from tierce.diagnostics import Error, suggestion
 from tierce.interfaces import Interface
 
 if TYPE_CHECKING:
@@ -31,28 +32,35 @@ Lifetime = Interface[Callable[[Any, bool], Sequence[Any]]]("evaluate")
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
-def _classes(names: Iterable[str]) -> list[type[ir.Operation]]:
-    found = []
-    for name in names:
-        dialect = plugins.find_dialect(name.partition(".")[0])
-        assert dialect is not None
-        found.append(dialect.ops[name])
-    return found
+Named = str | type[ir.Operation]
+"""An op's class, or its name if its dialect is installed."""
 
 
-def prepares(*names: str, batched: bool = False) -> Callable[[_Function], _Function]:
-    """Register `prepare(op) -> step` for the ops of these names."""
-    classes = _classes(names)
+def _class_of(op: Named) -> type[ir.Operation]:
+    if not isinstance(op, str):
+        return op
+    ops = getattr(plugins.find_dialect(op.partition(".")[0]), "ops", {})
+    if op not in ops:
+        raise Error(
+            f"no loaded dialect has an op '{op}'{suggestion(op, ops) or '; give its class in place of its name'}"
+        )
+    cls: type[ir.Operation] = ops[op]
+    return cls
+
+
+def prepares(*ops: Named, batched: bool = False) -> Callable[[_Function], _Function]:
+    """Register `prepare(op) -> step` for these ops."""
+    classes = [_class_of(op) for op in ops]
     if batched:
         Batched.register(*classes)(True)
     return Evaluate.register(*classes)
 
 
-def evaluates(*names: str, batched: bool = False) -> Callable[[_Function], _Function]:
+def evaluates(*ops: Named, batched: bool = False) -> Callable[[_Function], _Function]:
     """Register `evaluate(op, frame)`, for ops with nothing worth preparing."""
 
     def add(evaluate: _Function) -> _Function:
-        prepares(*names, batched=batched)(lambda op: partial(evaluate, op))
+        prepares(*ops, batched=batched)(lambda op: partial(evaluate, op))
         return evaluate
 
     return add

@@ -9,7 +9,7 @@ from typing import Any
 from tierce import ir
 from tierce.diagnostics import Error
 from tierce.interfaces import Interface
-from tierce.ir.blame import located
+from tierce.ir.blame import locate, located
 from tierce_interp.elementwise.integers import integers
 from tierce_interp.evaluation import Frame, Running, evaluates
 from tierce_interp.memory import Cells
@@ -83,7 +83,7 @@ def _forall(op: scf.Forall, frame: Frame) -> Running:
         yield from frame.scope(op.body, [*point, *shared])
         for inner in op.terminator.body.block.ops:
             if (contribute := Contribution.of(inner)) is None:
-                raise Unsupported("cannot be run by the interpreter: no plugin says what it contributes").at(inner)
+                raise locate(Unsupported("cannot be run by the interpreter: no plugin says what it contributes"), inner)
             with located(inner):
                 target, index, part = contribute(inner, frame)
             outputs[target].put(index, part)
