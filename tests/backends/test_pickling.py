@@ -2,14 +2,18 @@
 
 import multiprocessing
 import pickle
+import signal
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import tierce
+from tierce.isolation import isolated
+from tierce_gpu.testing import require_device
 
 ADD = """func.func @main(%x: tensor<?xf32>, %y: tensor<?xf32>) -> tensor<?xf32> {
   %sum = arith.addf %x, %y : tensor<?xf32>
@@ -59,3 +63,19 @@ def test_the_dask_example():
     example = Path(__file__).parents[2] / "examples" / "dask_blocks.py"
     done = subprocess.run([sys.executable, example], capture_output=True, text=True, timeout=300)
     assert done.stdout == "7 blocks agree with numpy\n", done.stderr
+
+
+@pytest.mark.parametrize("backend", ["opencl", "vulkan"])
+def test_a_fork_refuses_a_device_that_its_parent_opened(backend):
+    require_device(backend)
+    function = tierce.compile(ADD, backend)
+
+    def refusal(function):
+        signal.alarm(60)
+        with pytest.raises(tierce.Error) as caught:
+            function(ONES, ONES)
+        return caught.value.message
+
+    for each in (function, pickle.loads(pickle.dumps(function))):
+        assert "get_context('spawn')" in isolated(partial(refusal, each)).value
+    assert function(ONES, ONES).tolist() == [2, 2, 2]

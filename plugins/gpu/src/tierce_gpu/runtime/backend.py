@@ -20,6 +20,8 @@ class DeviceBackend(Backend):
 
     generator: ClassVar[str] = "gpu-generate-kernels"
     """The pass that writes the schedule's kernels."""
+    survives_fork: ClassVar[bool] = False
+    """Whether a device that one process has opened may be used by its forks."""
     _queues: ClassVar[dict[tuple[type, int], Queue]] = {}
 
     @abstractmethod
@@ -36,7 +38,8 @@ class DeviceBackend(Backend):
 
         key = type(self), self.find_device(wanted)
         if key not in self._queues:
-            self._queues[key] = Queue(self.memory_of(self.open(key[1])))
+            self._queues[key] = Queue(self.memory_of(self.open(key[1])), self.survives_fork)
+        self._queues[key].check_process()
         return self._queues[key]
 
     def pipeline(self, entry: str, options: Options) -> str:

@@ -73,6 +73,8 @@ class InterpretedDevice(Device[Bytes, tuple[Kernel, Any]]):
 
 
 class InterpretedBackend(DeviceBackend):
+    survives_fork = True
+
     def devices(self) -> list[str]:
         return list(_DEVICES)
 

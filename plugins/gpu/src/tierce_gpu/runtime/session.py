@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import weakref
 from collections.abc import Callable, Sequence
 from itertools import count
@@ -25,8 +26,9 @@ _running: dict[int, Session] = {}
 class Queue:
     """What all the functions that were compiled for one device share."""
 
-    def __init__(self, memory: Memory) -> None:
+    def __init__(self, memory: Memory, survives_fork: bool) -> None:
         self.memory = memory
+        self._owner = None if survives_fork else os.getpid()
         self.run_lock = RLock()
         """Held for a whole call, as the mirrors are that call's."""
         self.step_lock = Lock()
@@ -35,6 +37,12 @@ class Queue:
         self.streak = 0
         """How often in a row the latest action has been taken."""
         self.armed: Repeat | None = None
+
+    def check_process(self) -> None:
+        """A driver's threads are gone after a fork, so a call of it would wait for ever."""
+        if self._owner not in (None, os.getpid()):
+            advice = "start workers with multiprocessing.get_context('spawn')"
+            raise Error(f"{self.memory.device.name} was opened before this process was forked from another; {advice}")
 
     def disarm(self) -> None:
         if self.armed:
@@ -66,6 +74,7 @@ class Session(Picklable):
             return "\n".join(text for kernel in self.kernels for text in kernel.assembly())
 
     def __call__(self, *arguments: Any) -> Any:
+        self.queue.check_process()
         with self.queue.run_lock:
             _running[self.number] = self
             try:
