@@ -10,6 +10,7 @@ import tierce
 from tierce_linalg.einsum import einsum
 from tierce_std.builder import ModuleBuilder
 from tierce_std.dialects import arith, memref
+from tierce_tensor.dialects import tensor
 
 
 def test_functions_loops_and_conditions():
@@ -121,3 +122,11 @@ def test_calls_and_choices():
         with pytest.raises(tierce.Error, match="no function @later yet"):
             b.call("later")
     assert list(map(tierce.compile(b.module), [4, 0])) == [3, 0]
+
+
+@pytest.mark.parametrize(("type", "shape"), [("f32", ()), ("vector<2xf32>", (2,)), ("tensor<2x?xf32>", (2, 5))])
+def test_a_constant_like_any_value(type, shape):
+    b = ModuleBuilder()
+    with b.function("main", type) as (x,):
+        b.returns(b(arith.MulF(x, tensor.constant_like(b, 3, x))))
+    assert (tierce.compile(str(b.module), "interp")(np.ones(shape, np.float32)) == np.full(shape, 3)).all()

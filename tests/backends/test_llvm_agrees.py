@@ -1,6 +1,7 @@
 """The interpreter's llvm dialect against what LLVM itself compiles."""
 
 import numpy as np
+import pytest
 
 import tierce
 from tierce_llvm.dialects import llvm
@@ -137,3 +138,17 @@ def test_ops_agree():
     found, wanted = (tierce.compile("\n".join(lines), backend)(*arguments) for backend in ("interp", "cpu"))
     for name, one, other in zip(CASES, found, wanted, strict=True):
         np.testing.assert_allclose(one, other, rtol=1e-6 * (other.dtype.kind == "f"), err_msg=name)
+
+
+@pytest.mark.parametrize("backend", ["interp", "cpu"])
+def test_a_vector_built_in_an_initializer(backend):
+    text = """llvm.mlir.global internal @pair() : vector<2xi32> {
+      %zeros = llvm.mlir.zero : vector<2xi32>
+      %one = llvm.mlir.constant(1 : i32) : i32
+      %pair = llvm.insertelement %one, %zeros[%one : i32] : vector<2xi32>
+      llvm.return %pair : vector<2xi32> }
+    func.func @main() -> vector<2xi32> {
+      %address = llvm.mlir.addressof @pair : !llvm.ptr
+      %pair = llvm.load %address : !llvm.ptr -> vector<2xi32>
+      return %pair : vector<2xi32> }"""
+    assert tierce.compile(text, backend)().tolist() == [0, 1]

@@ -101,16 +101,3 @@ def test_poison_of_an_aggregate_may_be_filled_in_part():
     assert tierce.compile(text.replace("POSITION", "1, 1"), "interp")(3) == 3
     with pytest.raises(tierce.Error, match="poison"):
         tierce.compile(text.replace("POSITION", "1, 0"), "interp")(3)
-
-
-def test_an_initializer_may_insert_lanes():
-    text = """llvm.mlir.global internal @pair() : vector<2xi32> {
-      %zeros = llvm.mlir.zero : vector<2xi32>
-      %one = llvm.mlir.constant(1 : i32) : i32
-      %pair = llvm.insertelement %one, %zeros[%one : i32] : vector<2xi32>
-      llvm.return %pair : vector<2xi32> }
-    func.func @main() -> vector<2xi32> {
-      %address = llvm.mlir.addressof @pair : !llvm.ptr
-      %pair = llvm.load %address : !llvm.ptr -> vector<2xi32>
-      return %pair : vector<2xi32> }"""
-    assert tierce.compile(text, "interp")().tolist() == [0, 1]

@@ -59,11 +59,11 @@ def writable(entry: EntryPoint, position: int, array: NDArray[Any], contiguous: 
         raise Error(f"@{entry.name} writes to argument {position}, but the array is read-only", entry.location)
 
 
-def fill_sizes(shapes: Sequence[Sequence[int]], sizes: Sequence[int]) -> list[list[int]]:
+def fill_sizes(shapes: Sequence[Sequence[int]], sizes: Sequence[int], flag: str) -> list[list[int]]:
     """Shapes for made-up arguments. `sizes` are for the dynamic dimensions, in order; a single one serves for all."""
     dynamic = sum(size == ir.DYNAMIC for shape in shapes for size in shape)
     if len(sizes) != dynamic and (len(sizes) != 1 or not dynamic):
-        raise Error(f"the arguments have {dynamic} dynamic dimensions, but {len(sizes)} sizes are given")
+        raise Error(f"the arguments have {dynamic} dynamic dimensions, but {flag} gives {len(sizes)} sizes")
     chosen = cycle(sizes)
     return [[next(chosen) if size == ir.DYNAMIC else size for size in shape] for shape in shapes]
 

@@ -72,6 +72,13 @@ class FloatFormat(NamedTuple):
             magnitude = (exponent << 1 | (exponent > 0)) << fraction | mantissa
         return negative << (self.width - 1) | magnitude
 
+    def clamp(self, value: float) -> float:
+        """An infinity becomes the last finite value on its side if the format has none. Those have at most 8 bits."""
+        if self.specials == "ieee" or not math.isinf(value):
+            return value
+        numbers = [number for number in map(self.decode, range(1 << self.width)) if not math.isnan(number)]
+        return max(numbers) if value > 0 else min(numbers)
+
     def spell(self, bits: int) -> str:
         """Text that reads back as the same bits."""
         value = self.decode(bits)

@@ -155,9 +155,10 @@ def test_readers_see_only_whole_entries(builds, tmp_path):
     assert len(list(tmp_path.iterdir())) == 1
 
 
-def test_the_digest_follows_source_files(tmp_path, monkeypatch):
-    (source := tmp_path / "plugin.py").touch()
-    monkeypatch.setattr(installation, "_sources", lambda root: [str(source)])
+def test_the_digest_follows_every_file_of_an_editable_plugin(tmp_path, monkeypatch):
+    (source := tmp_path / "factors.txt").touch()
+    files = installation._files
+    monkeypatch.setattr(installation, "_files", lambda root: files(str(tmp_path)))
     monkeypatch.setattr("importlib.metadata.PathDistribution.locate_file", lambda *_: None)
     digests = []
     for time in (1, 1, 2, plugins.STARTED + 10**10):

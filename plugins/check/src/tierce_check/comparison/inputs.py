@@ -55,7 +55,7 @@ def candidates(function: FunctionLike, sizes: Sequence[int] = (), seed: int = 0)
         integers = _integers_for(attempt, is_fragile)
         first_corner = attempt // 3 if attempt % 3 == 2 and not is_fragile else None
         arguments = []
-        for type, fixed in zip(types, fill_sizes(shapes, chosen)):
+        for type, fixed in zip(types, fill_sizes(shapes, chosen, "--size")):
             element = ir.element_type(ir.element_type(type))
             try:
                 array = _draw(generator, element, fixed, integers)

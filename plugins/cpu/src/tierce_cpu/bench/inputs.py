@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tierce import Error, ir
+from tierce.backend.arguments import fill_sizes
 from tierce.ir.arrays import dtype_of
 from tierce_cpu.calls.general import aligned_bytes
 from tierce_cpu.runtime.layouts import ALIGNMENT
@@ -51,14 +52,8 @@ def _span(word: str, count: int) -> range | None:
 def seeded_arguments(types: Sequence[ir.Type], sizes: Sequence[int], seed: int) -> list[Any]:
     """`sizes` are for the dynamic dimensions, in order; a single one serves for all."""
     shapes = [type.shape if isinstance(type, ir.ShapedType) else () for type in types]
-    dynamic = sum(shape.count(ir.DYNAMIC) for shape in shapes)
-    if len(sizes) != dynamic and (len(sizes) != 1 or not dynamic):
-        raise Error(f"the arguments have {dynamic} dynamic dimensions, but --sizes gives {len(sizes)} sizes")
-    remaining, generator = iter(sizes if len(sizes) == dynamic else [*sizes] * dynamic), np.random.default_rng(seed)
-    return [
-        _draw(generator, type, [next(remaining) if size == ir.DYNAMIC else size for size in shape])
-        for type, shape in zip(types, shapes)
-    ]
+    generator = np.random.default_rng(seed)
+    return [_draw(generator, type, shape) for type, shape in zip(types, fill_sizes(shapes, sizes, "--sizes"))]
 
 
 def _draw(generator: np.random.Generator, type: ir.Type, shape: list[int]) -> Any:

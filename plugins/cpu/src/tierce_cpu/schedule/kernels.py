@@ -10,7 +10,7 @@ from tierce.ir.symbols import nearest_table
 from tierce.rewrite import Builder
 from tierce_cpu.marks import KERNEL, SCHEDULED
 from tierce_linalg.dialects import linalg
-from tierce_linalg.transforms import generics
+from tierce_linalg.transforms import remaking
 from tierce_linalg.transforms.analysis import independence
 from tierce_linalg.transforms.analysis.ordering import must_keep_order
 from tierce_linalg.transforms.graph.groups import points
@@ -50,7 +50,7 @@ def _spell_out(copy: memref.Copy) -> None:
     if not all(isinstance(each.type, ir.MemRefType) and each.type.size for each in copy.operands):
         return
     if (source.type.layout or target.type.layout) and not memref.may_alias(source, target):
-        generics.copy(Builder.ahead_of(copy), source, target, *[ir.AffineMap.identity(source.type.rank)] * 2)
+        remaking.copy(Builder.ahead_of(copy), source, target, *[ir.AffineMap.identity(source.type.rank)] * 2)
         copy.erase()
 
 

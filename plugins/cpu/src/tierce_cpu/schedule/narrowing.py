@@ -13,7 +13,7 @@ from tierce.rewrite import Builder, Rewriter
 from tierce_cpu.machine import describe
 from tierce_cpu.schedule import dots
 from tierce_linalg.dialects import linalg
-from tierce_linalg.transforms import generics
+from tierce_linalg.transforms.analysis import generics
 from tierce_linalg.transforms.graph.constants import constant_values, entry_function
 from tierce_linalg.transforms.graph.groups import nominal
 from tierce_std.dialects import arith, indexing

@@ -10,7 +10,8 @@ from tierce.rewrite import Builder
 from tierce_cpu.machine import Machine
 from tierce_cpu.schedule.contractions import Contraction, recognize
 from tierce_linalg.dialects import linalg
-from tierce_linalg.transforms import generics
+from tierce_linalg.transforms import remaking
+from tierce_linalg.transforms.analysis import generics
 from tierce_linalg.transforms.graph.constants import constant_values, entry_function
 from tierce_linalg.transforms.graph.groups import adjoin_units, nominal, points
 from tierce_linalg.transforms.graph.panels import Packer
@@ -33,7 +34,7 @@ def straighten(op: linalg.Generic, machine: Machine, constants: Container[ir.Val
             uses = points(op) / max(math.prod(nominal(value.type.shape)), 1)
             if value in constants or uses >= _WORTH_TRANSPOSING:
                 order = sorted(range(len(loops)), key=lambda i: loops[i] == column)
-                op.set_operand(position, generics.transpose(Builder.ahead_of(op), value, order))
+                op.set_operand(position, remaking.transpose(Builder.ahead_of(op), value, order))
                 maps[position] = ir.AffineMap.projection(maps[position].dims, (loops[i] for i in order))
     op.indexing_maps = tuple(maps)
 

@@ -12,7 +12,7 @@ from tierce_cpu.schedule import contractions, costs
 from tierce_cpu.schedule.contractions import Contraction
 from tierce_cpu.schedule.tasks import Axis, dynamic_tasks, static_tasks
 from tierce_linalg.dialects import linalg
-from tierce_linalg.transforms import generics
+from tierce_linalg.transforms.analysis import generics
 from tierce_linalg.transforms.graph.groups import Group, nominal, points
 from tierce_std.dialects.mixed import Size
 

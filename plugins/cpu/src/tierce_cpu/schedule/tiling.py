@@ -9,7 +9,7 @@ from tierce_cpu.marks import KERNEL
 from tierce_cpu.schedule import packing
 from tierce_cpu.schedule.tile_sizes import TileSizes
 from tierce_linalg.dialects import linalg
-from tierce_linalg.transforms import generics
+from tierce_linalg.transforms.analysis import generics
 from tierce_linalg.transforms.analysis.independence import INDEPENDENT
 from tierce_linalg.transforms.analysis.ordering import must_keep_order
 from tierce_linalg.transforms.fusion import fuse_producers

@@ -10,8 +10,7 @@ from tierce_cpu.machine import Machine, describe
 from tierce_cpu.schedule import costs
 from tierce_cpu.schedule.blocking import choose_blocking, is_contiguous, scalar_blocking
 from tierce_linalg.dialects import linalg
-from tierce_linalg.transforms import generics
-from tierce_linalg.transforms.analysis import independence
+from tierce_linalg.transforms.analysis import generics, independence
 from tierce_linalg.transforms.analysis.ordering import must_keep_order
 from tierce_linalg.transforms.register_tiles import chains
 from tierce_linalg.transforms.register_tiles.bodies import can_vectorize

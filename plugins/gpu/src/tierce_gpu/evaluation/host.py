@@ -8,7 +8,8 @@ from tierce import Error, ir
 from tierce_gpu.dialects import gpu
 from tierce_gpu.evaluation.runner import fill
 from tierce_interp.evaluation import Frame, evaluates
-from tierce_interp.memory import MemRef, layout_for
+from tierce_interp.memory import MemRef
+from tierce_interp.ops.memref.buffers import allocation_layout
 
 DONE = [True]
 """The results of an op that gives at most a token."""
@@ -18,10 +19,7 @@ DONE = [True]
 def _allocate(op: gpu.Alloc, frame: Frame) -> list[Any]:
     type = op.memref.type
     sizes = frame.mixed(type.shape, op.dynamic_sizes)
-    layout = layout_for(type, sizes)
-    if isinstance(type.layout, ir.StridedLayout):
-        offset, *strides = frame.mixed((type.layout.offset, *type.layout.strides), op.symbol_operands)
-        layout = ir.StridedLayout(tuple(strides), offset)
+    layout = allocation_layout(type, op.symbol_operands, frame, sizes)
     return [MemRef.allocate(frame.allocation("heap", op), type.element, sizes, layout), *DONE]
 
 

@@ -12,8 +12,7 @@ from tierce.rewrite import constant_int
 from tierce_gpu.dialects import gpu
 from tierce_gpu.schedule.code import indices
 from tierce_linalg.dialects import linalg
-from tierce_linalg.transforms import generics
-from tierce_linalg.transforms.analysis import independence
+from tierce_linalg.transforms.analysis import generics, independence
 from tierce_std.dialects import affine, cf, func, memref, scf
 from tierce_std.transforms.checks import REPORT_VALUE
 from tierce_tensor.dialects import tensor

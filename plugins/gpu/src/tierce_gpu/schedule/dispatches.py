@@ -19,7 +19,7 @@ from tierce_gpu.schedule.model import Model
 from tierce_gpu.schedule.structure import SHORT, Contraction, Kind, length
 from tierce_gpu.schedule.tilings import chain_tiling
 from tierce_linalg.dialects import linalg
-from tierce_linalg.transforms import generics
+from tierce_linalg.transforms.analysis import generics
 from tierce_tensor.dialects import tensor
 
 Labels = tuple[int | None, ...]

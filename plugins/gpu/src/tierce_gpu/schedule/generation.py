@@ -24,8 +24,8 @@ from tierce_gpu.schedule.kernels import contraction, rows, tiles
 from tierce_gpu.schedule.model import Model
 from tierce_gpu.schedule.versions import Version, versions
 from tierce_linalg.dialects import linalg
-from tierce_linalg.transforms import generics
-from tierce_linalg.transforms.analysis import aliasing, independence
+from tierce_linalg.transforms import remaking
+from tierce_linalg.transforms.analysis import generics, independence
 from tierce_std.dialects import cf, func, indexing, memref, scf
 from tierce_std.dialects.mixed import as_value
 from tierce_std.transforms.checks import REPORT_VALUE
@@ -144,7 +144,7 @@ def _resolve(dim: tensor.Dim) -> None:
 
 def _copy(b: Builder, source: ir.Value, target: ir.Value) -> linalg.Generic:
     identity = ir.AffineMap.identity(source.type.rank)
-    return generics.copy(b, source, target, identity, identity)
+    return remaking.copy(b, source, target, identity, identity)
 
 
 def _as_generic(op: ir.Operation) -> linalg.Generic | None:
@@ -152,14 +152,14 @@ def _as_generic(op: ir.Operation) -> linalg.Generic | None:
     b = Builder.ahead_of(op)
     if isinstance(op, memref.Copy) and all(is_array(value.type) for value in op.operands):
         source, target = op.operands
-        if not aliasing.are_distinct(source, target) or aliasing.may_fold_over(target):
+        if memref.may_alias(source, target) or not memref.is_injective(target):
             return None
         copy = _copy(b, source, target)
         op.erase()
         return copy
     if isinstance(op, tensor.Pad | tensor.Concat) and views.is_view(op) and is_array(op.result.type):
         with b.after(op):
-            copy = _copy(b, op.result, generics.empty_like(b, op.result))
+            copy = _copy(b, op.result, tensor.empty_like(b, op.result))
         op.result.replace_uses(copy.result, lambda user: user is not copy and not isinstance(user, tensor.Dim))
         return copy
     return op if isinstance(op, linalg.Generic) else None

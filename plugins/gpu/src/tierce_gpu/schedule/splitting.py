@@ -15,7 +15,8 @@ from tierce_gpu.schedule.candidates import host_functions, host_ops, is_harmless
 from tierce_gpu.schedule.model import Model
 from tierce_gpu.schedule.tilings import best_split
 from tierce_linalg.dialects import linalg
-from tierce_linalg.transforms import generics
+from tierce_linalg.transforms import remaking
+from tierce_linalg.transforms.analysis import generics
 from tierce_linalg.transforms.analysis.reductions import combiner
 from tierce_linalg.transforms.building import generic
 from tierce_linalg.transforms.graph import lifting
@@ -102,9 +103,9 @@ def _split(op: linalg.Generic, loop: int, parts: int) -> None:
         sum.op.set_operand(sum.op.operands.index(sum.value), kept)
     rank = init.type.rank
     empty = b.insert(tensor.Empty.build([parts, *indexing.sizes_of(b, init)], element)).result
-    start = generics.fill(b, neutral, empty)
+    start = remaking.fill(b, neutral, empty)
     maps.append(AffineMap.of(count + 1, [AffineDim(count), *op.init_maps[0].results]))
-    partial = generics.remake(op, b, [*inputs, start], maps, [*op.iterator_types, "parallel"])
+    partial = remaking.remake(op, b, [*inputs, start], maps, [*op.iterator_types, "parallel"])
     final_maps = [AffineMap.identity(rank + 1), AffineMap.minor_identity(rank + 1, rank)]
     b.replace(
         op, generic(b, [partial.result], init, final_maps, lambda part, total: vector.combine(b, sum.kind, total, part))

@@ -11,7 +11,7 @@ from tierce.dialect import ConstantLike
 from tierce_gpu.schedule.candidates import is_harmless
 from tierce_gpu.schedule.model import Model
 from tierce_linalg.dialects import linalg
-from tierce_linalg.transforms import generics
+from tierce_linalg.transforms.analysis import generics
 from tierce_linalg.transforms.analysis.reductions import combiner
 from tierce_linalg.transforms.graph.groups import nominal
 from tierce_std.dialects import arith

@@ -11,7 +11,8 @@ from tierce import ir
 from tierce.rewrite import Builder
 from tierce_gpu.schedule import structure
 from tierce_gpu.schedule.model import Model
-from tierce_linalg.transforms import generics
+from tierce_linalg.transforms import remaking
+from tierce_linalg.transforms.analysis import generics
 from tierce_linalg.transforms.graph.constants import constant_values, entry_function
 
 
@@ -31,6 +32,6 @@ def arrange_weights(op: ir.Operation, *, entry: str = "main", device: Sequence[s
             if constants.get(value) and loops and inner.reads(position) and set(loops) <= set(wanted):
                 order = [loops.index(loop) for loop in wanted if loop in loops]
                 if order != sorted(order):
-                    inner.set_operand(position, generics.transpose(Builder.ahead_of(inner), value, order))
+                    inner.set_operand(position, remaking.transpose(Builder.ahead_of(inner), value, order))
                     maps[position] = ir.AffineMap.projection(maps[position].dims, (loops[i] for i in order))
         inner.indexing_maps = tuple(maps)

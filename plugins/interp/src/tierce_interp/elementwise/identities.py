@@ -5,14 +5,6 @@ import math
 from tierce import ir
 
 
-def _range(type: ir.FloatType) -> tuple[float, float]:
-    """The least and the greatest value. The formats without infinities have at most 8 bits."""
-    if type.format.specials == "ieee":
-        return -math.inf, math.inf
-    numbers = [number for number in map(type.format.decode, range(1 << type.width)) if not math.isnan(number)]
-    return min(numbers), max(numbers)
-
-
 def identity(name: str, type: ir.Type) -> ir.Attribute:
     """The `e` for which `arith.<name>` of `e` and `x` is `x`."""
     if not isinstance(type, ir.FloatType):
@@ -21,6 +13,6 @@ def identity(name: str, type: ir.Type) -> ir.Attribute:
         return ir.IntegerAttr.of(integers.get(name, 0), type)
     if name in ("maxnumf", "minnumf") and type.format.specials != "none":
         return ir.FloatAttr.of(math.nan, type)
-    least, greatest = _range(type)
+    least, greatest = type.format.clamp(-math.inf), type.format.clamp(math.inf)
     bounds = {"maximumf": least, "maxnumf": least, "minimumf": greatest, "minnumf": greatest}
     return ir.FloatAttr.of({"addf": -0.0, "mulf": 1.0, **bounds}[name], type)

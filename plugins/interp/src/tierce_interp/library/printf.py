@@ -67,7 +67,7 @@ def format_c(text: str, arguments: Iterable[Any], string_at: Callable[[int], str
         if letter == "%":
             return "%"
         if letter not in _INTEGER_LETTERS | _FLOAT_LETTERS | _OTHER_LETTERS:
-            raise Error(f"cannot print '{match[0]}': the interpreter lacks it")
+            raise Error(f"cannot print '{match[0]}': tierce lacks that conversion")
         width = take() if given_width == "*" else int(given_width or 0)
         precision = take() if given_precision == "*" else int(given_precision or 0)
         if given_precision is None or precision < 0:

@@ -20,7 +20,7 @@ from tierce_interp.indexing import transfers
 from tierce_interp.ops.memref.buffers import arith_name, atomic_combination, copy_elements, no_effect
 from tierce_interp.ops.scf import steps
 from tierce_std.dialects import affine
-from tierce_std.dialects.memref.accesses import Transfer
+from tierce_std.dialects.memref import Transfer
 
 _wrap = integers(ir.index).wrap
 

@@ -47,7 +47,7 @@ def spell_initializer(block: Block, emitter: Emitter) -> str:
             trees[op.result] = _inserted(op, tree(op.container), op.result.type, op.position, tree(op.value))
         elif isinstance(op, llvm.GEP):
             names[op.result] = "getelementptr {}({})".format(*spell_address(op, emitter))
-        elif isinstance(op, (*_CONSTANT_CASTS, llvm.Add, llvm.Sub, llvm.XOr)):
+        elif isinstance(op, (*_CONSTANT_CASTS, llvm.Add, llvm.Sub, llvm.XOr, llvm.InsertElement)):
             target = f" to {spell_type(op.result.type)}" if isinstance(op, llvm.Cast) else ""
             names[op.result] = f"{op.name.removeprefix('llvm.')} ({emitter.typed_all(op.operands)}{target})"
         else:

@@ -14,16 +14,18 @@ from tierce_interp.evaluation import Frame, Running, Step, evaluates, prepares
 from tierce_interp.indexing import slices
 from tierce_interp.memory import Allocation, MemRef, layout_for
 from tierce_std.dialects import memref
-from tierce_std.dialects.memref.accesses import Transfer
+from tierce_std.dialects.memref import Transfer
 
 
-def _layout(op: memref.Alloc, frame: Frame, sizes: Sequence[int]) -> ir.StridedLayout | None:
-    type, symbols = op.result.type, frame.sizes(op.symbol_operands)
+def allocation_layout(
+    type: ir.MemRefType, symbols: Sequence[ir.Value], frame: Frame, sizes: Sequence[int]
+) -> ir.StridedLayout | None:
+    """That of a new buffer whose type's layout has these symbols."""
     if isinstance(type.layout, ir.StridedLayout):
-        offset, *strides = frame.mixed((type.layout.offset, *type.layout.strides), op.symbol_operands)
+        offset, *strides = frame.mixed((type.layout.offset, *type.layout.strides), symbols)
         return ir.StridedLayout(tuple(strides), offset)
     if isinstance(type.layout, ir.AffineMap):
-        return layout_for(type.with_layout(_bound(type.layout, symbols)), sizes)
+        return layout_for(type.with_layout(_bound(type.layout, frame.sizes(symbols))), sizes)
     return None
 
 
@@ -35,7 +37,8 @@ def _bound(map: ir.AffineMap, symbols: Sequence[int]) -> ir.AffineMap:
 def _allocate(op: memref.Alloc, frame: Frame) -> MemRef:
     sizes = slices.result_sizes(op, frame, op.dynamic_sizes)
     allocation = frame.allocation("heap" if op.name == "memref.alloc" else "stack", op)
-    return MemRef.allocate(allocation, op.result.type.element, sizes, _layout(op, frame, sizes))
+    layout = allocation_layout(op.result.type, op.symbol_operands, frame, sizes)
+    return MemRef.allocate(allocation, op.result.type.element, sizes, layout)
 
 
 @evaluates("memref.realloc")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from tierce import ir
 from tierce_linalg.dialects import linalg
-from tierce_linalg.transforms import generics
+from tierce_linalg.transforms.analysis import generics
 from tierce_std.dialects import memref
 
 INDEPENDENT = "tierce.independent"

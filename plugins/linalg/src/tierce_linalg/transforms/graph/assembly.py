@@ -6,7 +6,8 @@ from tierce import ir
 from tierce.ir import AffineMap, Value
 from tierce.rewrite import Rewriter, constant_of
 from tierce_linalg.dialects import linalg
-from tierce_linalg.transforms import generics
+from tierce_linalg.transforms import remaking
+from tierce_linalg.transforms.analysis import generics
 from tierce_linalg.transforms.graph.pieces import Piece, allocate, pieces_of
 from tierce_std.dialects import arith
 from tierce_tensor.dialects import tensor
@@ -27,7 +28,7 @@ def _own_initializers(op: ir.Operation) -> None:
             source = init.owner
             if isinstance(init.type, ir.TensorType) and (scalar := ir.uniform_scalar(constant_of(init))):
                 b = Rewriter.ahead_of(inner)
-                inner.set_operand(position, generics.fill(b, b(arith.Constant(scalar)), tensor.empty_like(b, init)))
+                inner.set_operand(position, remaking.fill(b, b(arith.Constant(scalar)), tensor.empty_like(b, init)))
             if not generics.only_moves(source):
                 continue
             if len(init.users) == 1 and source.parent is inner.parent:
@@ -40,7 +41,7 @@ def _assemble(op: ir.Operation, pieces: list[Piece]) -> None:
     rewriter, count = Rewriter.ahead_of(op), len(op.operands)
     whole = _join(op, pieces[:count], rewriter)
     for value, offsets, sizes, strides in pieces[count:]:
-        part = generics.fill(rewriter, value, rewriter(tensor.ExtractSlice.build(whole, offsets, sizes, strides)))
+        part = remaking.fill(rewriter, value, rewriter(tensor.ExtractSlice.build(whole, offsets, sizes, strides)))
         whole = rewriter(tensor.InsertSlice.build(part, whole, offsets, sizes, strides))
     # Those who read a pad's source later can read it where it lies, so that it needs no buffer of its own.
     if isinstance(op, tensor.Pad) and _first_writer(op.source, op) and len(op.source.users) > 2:
@@ -83,7 +84,7 @@ def _join(op: ir.Operation, pieces: list[Piece], rewriter: Rewriter) -> Value:
             if writer:
                 writer.set_operand(len(writer.inputs), part)
             else:
-                value = generics.copy(rewriter, value, part, *[AffineMap.identity(type.rank)] * 2).result
+                value = remaking.copy(rewriter, value, part, *[AffineMap.identity(type.rank)] * 2).result
         assert isinstance(value.owner, ir.Operation)
         done = place.get(value.owner, len(place))
         with rewriter.after(value.owner):

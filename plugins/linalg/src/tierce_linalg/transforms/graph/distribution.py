@@ -7,7 +7,7 @@ from tierce.effects import effects_of
 from tierce.ir import AffineMap
 from tierce.rewrite import Rewriter
 from tierce_linalg.dialects import linalg
-from tierce_linalg.transforms import generics
+from tierce_linalg.transforms.analysis import generics
 from tierce_linalg.transforms.graph.pieces import Piece, allocate, pieces_of
 from tierce_tensor.dialects import tensor
 

@@ -13,7 +13,8 @@ from tierce.effects import effects_of, is_dead
 from tierce.ir import AffineMap, Value
 from tierce.rewrite import Rewriter, apply_patterns, constant_of, pattern
 from tierce_linalg.dialects import linalg
-from tierce_linalg.transforms import generics
+from tierce_linalg.transforms import remaking
+from tierce_linalg.transforms.analysis import generics
 from tierce_linalg.transforms.graph.reshapes import reshape_fill, sink_collapse, sink_expansion, slice_before_moving
 from tierce_std.dialects import arith
 from tierce_tensor.dialects import tensor
@@ -127,9 +128,9 @@ def _merge(consumer: linalg.Generic, merger: _Merger, rewriter: Rewriter) -> lin
     with rewriter.at(block, block.first):
         replaced.replace_uses(rewriter.clone_body(producer.body.block, arguments)[0])
     brought = [index for index in consumer.index_ops() if index not in known]
-    generics.reindex(brought, loops.results, loops.dims, rewriter)
+    remaking.reindex(brought, loops.results, loops.dims, rewriter)
     operands = [*(operand for operand, _ in inputs), *consumer.inits]
-    new = generics.remake(consumer, rewriter, operands, [*(map for _, map in inputs), *consumer.indexing_maps[count:]])
+    new = remaking.remake(consumer, rewriter, operands, [*(map for _, map in inputs), *consumer.indexing_maps[count:]])
     rewriter.replace(consumer, new)
     rewriter.erase_if_dead(producer)
     return new

@@ -9,7 +9,8 @@ from tierce import ir
 from tierce.ir import AffineConstant, AffineDim, AffineExpr, AffineMap, Value
 from tierce.rewrite import Rewriter, constant_int
 from tierce_linalg.dialects import linalg
-from tierce_linalg.transforms import generics
+from tierce_linalg.transforms import remaking
+from tierce_linalg.transforms.analysis import generics
 from tierce_std.dialects import arith, indexing
 from tierce_std.dialects.mixed import Size, as_size
 from tierce_tensor.dialects import tensor
@@ -70,5 +71,5 @@ def _read_as_input(generic: linalg.Generic, extract: tensor.Extract, map: Affine
     element = Value(extract.result.type, block, 0)
     block.set_arguments([element, *block.arguments])
     rewriter.replace(extract, element)
-    new = generics.remake(generic, rewriter, [source, *generic.operands], [map, *generic.indexing_maps])
+    new = remaking.remake(generic, rewriter, [source, *generic.operands], [map, *generic.indexing_maps])
     rewriter.replace(generic, new)

@@ -13,7 +13,7 @@ from tierce import ir
 from tierce.decisions import decided
 from tierce.effects import effects_of
 from tierce_linalg.dialects import linalg
-from tierce_linalg.transforms import generics
+from tierce_linalg.transforms.analysis import generics
 
 NOMINAL_EXTENT = 256
 """What a loop of unknown length is taken to be when costs are weighed."""

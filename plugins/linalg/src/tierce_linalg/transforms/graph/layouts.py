@@ -13,7 +13,8 @@ from tierce import ir
 from tierce.ir import AffineDim, AffineMap, Value
 from tierce.rewrite import Rewriter
 from tierce_linalg.dialects import linalg
-from tierce_linalg.transforms import generics
+from tierce_linalg.transforms import remaking
+from tierce_linalg.transforms.analysis import generics
 from tierce_linalg.transforms.analysis.ordering import must_keep_order
 from tierce_linalg.transforms.analysis.reductions import combiner
 from tierce_tensor.dialects import tensor
@@ -44,7 +45,7 @@ def choose_layouts(op: ir.Operation, *, reorder_sums: bool = True) -> None:
 
 
 def _replace(op: ir.Operation, new: _Moved, moved: dict[Value, _Moved], rewriter: Rewriter) -> None:
-    back = generics.transpose(rewriter, new.value, ir.inverse_permutation(new.order))
+    back = remaking.transpose(rewriter, new.value, ir.inverse_permutation(new.order))
     moved[back := tensor.cast(rewriter, back, op.result.type)] = new
     rewriter.replace(op, back)
 
@@ -58,10 +59,10 @@ def _in_order(value: Value, order: tuple[int, ...], moved: dict[Value, _Moved], 
         maps = [*source.indexing_maps[:-1], _permuted(source.indexing_maps[-1], order)]
         operands = [*source.inputs, tensor.empty_like(rewriter, value, order)]
         duplicate = source.clone()
-        new = generics.remake(duplicate, rewriter, operands, maps)
+        new = remaking.remake(duplicate, rewriter, operands, maps)
         duplicate.erase()
         return new.result
-    return generics.transpose(rewriter, value, order)
+    return remaking.transpose(rewriter, value, order)
 
 
 def _reordered(
@@ -101,7 +102,7 @@ def _lay_out_generic(op: linalg.Generic, moved: dict[Value, _Moved], rewriter: R
         operands[-1], maps[-1] = _in_order(operands[-1], order, moved, rewriter), _permuted(maps[-1], order)
     if reorder_sums and windows and not op.index_ops() and combiner(op, 0) and not must_keep_order(op):
         maps = _follow_memory(op, maps, maps[leader])
-    new = generics.remake(op, rewriter, operands, maps)
+    new = remaking.remake(op, rewriter, operands, maps)
     if order:
         _replace(op, _Moved(new.result, order), moved, rewriter)
     else:
@@ -124,4 +125,4 @@ def _follow_memory(op: linalg.Generic, maps: Sequence[AffineMap], image: AffineM
     slots = op.reduction_dims
     slot_of = dict(zip(sorted(slots, key=lambda loop: depth.get(loop, -1)), slots))
     renamed = [AffineDim(slot_of.get(loop, loop)) for loop in range(image.dims)]
-    return [generics.substitute(map, renamed, map.dims) for map in maps]
+    return [remaking.substitute(map, renamed, map.dims) for map in maps]

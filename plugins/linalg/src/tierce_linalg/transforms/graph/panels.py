@@ -9,7 +9,7 @@ from tierce import ir
 from tierce.ir import AffineDim, AffineMap, Value
 from tierce.rewrite import Builder, Rewriter
 from tierce_linalg.dialects import linalg
-from tierce_linalg.transforms import generics
+from tierce_linalg.transforms import remaking
 from tierce_linalg.transforms.analysis.divisibility import residues
 from tierce_std.dialects import indexing
 from tierce_std.dialects.mixed import Size
@@ -53,7 +53,7 @@ class Packer:
         packed = self._of_weights(value, layout, op) or self._panels(value, layout, op)
         operands, maps = list(op.operands), list(op.indexing_maps)
         operands[operand], maps[operand] = packed, layout.map().compose(maps[operand])
-        new = generics.remake(op, rewriter, operands, maps)
+        new = remaking.remake(op, rewriter, operands, maps)
         rewriter.replace(op, new)
         rewriter.erase_if_dead(source)
         return new
@@ -78,7 +78,7 @@ class Packer:
         # Weights are packed where they are defined; anything else just before the loops that do not change it.
         with b.after_value(value) if value in self.constants else b.before(user.ancestor_in(value.block) or user):
             init = b.insert(tensor.Empty.build(layout.sizes(b, indexing.sizes_of(b, value)), value.type.element)).result
-            packed = generics.copy(b, value, init, AffineMap.identity(value.type.rank), layout.map()).result
+            packed = remaking.copy(b, value, init, AffineMap.identity(value.type.rank), layout.map()).result
         if value in self.constants:
             self.packed[value, layout] = packed
         return packed

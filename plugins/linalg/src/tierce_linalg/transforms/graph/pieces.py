@@ -9,7 +9,7 @@ from typing import NamedTuple
 from tierce import ir
 from tierce.ir import Value
 from tierce.rewrite import Builder
-from tierce_linalg.transforms import generics
+from tierce_linalg.transforms.analysis import generics
 from tierce_tensor.dialects import bufferization, tensor
 
 

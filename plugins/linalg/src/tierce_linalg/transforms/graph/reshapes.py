@@ -9,7 +9,8 @@ from tierce import ir
 from tierce.ir import AffineDim, AffineExpr, AffineMap, Value
 from tierce.rewrite import Builder, Rewriter, pattern
 from tierce_linalg.dialects import linalg
-from tierce_linalg.transforms import generics
+from tierce_linalg.transforms import remaking
+from tierce_linalg.transforms.analysis import generics
 from tierce_linalg.transforms.analysis.ordering import must_keep_order
 from tierce_std.dialects import indexing
 from tierce_std.dialects.mixed import Groups, Size, as_value, collapsed_shape
@@ -82,7 +83,7 @@ def _collapse_loops(op: linalg.Generic, runs: list[list[int]], rewriter: Rewrite
         AffineMap.of(len(kept), (map.results[group[0]].replace(renamed) for group in each))
         for map, each in zip(op.indexing_maps, groups)
     ]
-    generics.reindex(indices, renamed, len(kept), rewriter)
+    remaking.reindex(indices, renamed, len(kept), rewriter)
     replace_with_collapsed(op, op.operands, groups, maps, [kinds[loop] for loop in kept], rewriter)
     return True
 
@@ -143,7 +144,7 @@ def _split_loop(op: linalg.Generic, loop: int, sizes: tuple[int, ...], rewriter:
     split = [split_operand(rewriter, value, map, loop, sizes) for value, map in zip(op.operands, op.indexing_maps)]
     operands, maps, groups = zip(*split, strict=True)
     kinds = [*op.iterator_types[:loop], *["parallel"] * len(sizes), *op.iterator_types[loop + 1 :]]
-    results = generics.remake(op, rewriter, operands, maps, kinds).results
+    results = remaking.remake(op, rewriter, operands, maps, kinds).results
     rewriter.replace(op, [collapse(rewriter, *pair) for pair in zip(results, groups[len(op.inputs) :])])
 
 
@@ -154,7 +155,7 @@ def reshape_fill(op: tensor.ExpandShape | tensor.CollapseShape, rewriter: Rewrit
     if not generics.is_elementwise(source) or not op.result.type.is_static:
         return
     if not source.defines(value := source.body.block.terminator.operands[0]):
-        rewriter.replace(op, generics.fill(rewriter, value, tensor.empty_like(rewriter, op.result)))
+        rewriter.replace(op, remaking.fill(rewriter, value, tensor.empty_like(rewriter, op.result)))
 
 
 @pattern(tensor.ExtractSlice)
@@ -182,7 +183,7 @@ def replace_with_collapsed(
 ) -> linalg.Generic:
     """Replace a generic with one on its collapsed operands, whose results are expanded again."""
     collapsed = [collapse(rewriter, value, each) for value, each in zip(operands, groups)]
-    new = generics.remake(op, rewriter, collapsed, maps, iterator_types)
+    new = remaking.remake(op, rewriter, collapsed, maps, iterator_types)
     results = [
         expand(rewriter, result, each, indexing.sizes_of(rewriter, init), init.type)
         for result, init, each in zip(new.results, op.inits, groups[len(op.inputs) :])

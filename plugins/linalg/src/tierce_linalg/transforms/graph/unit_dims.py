@@ -9,7 +9,8 @@ from tierce import ir
 from tierce.ir import AffineConstant, AffineDim, AffineExpr, AffineMap, Value
 from tierce.rewrite import Rewriter, apply_patterns, pattern
 from tierce_linalg.dialects import linalg
-from tierce_linalg.transforms import generics
+from tierce_linalg.transforms import remaking
+from tierce_linalg.transforms.analysis import generics
 from tierce_linalg.transforms.graph.reshapes import collapse, expand, replace_with_collapsed
 from tierce_std.dialects import indexing
 from tierce_std.dialects.mixed import as_value
@@ -88,7 +89,7 @@ def drop_unit_loops(op: linalg.Generic, rewriter: Rewriter) -> linalg.Generic | 
         return None
     operands = [_trim(op, value, loops, rewriter) if loops else value for value, loops in zip(op.operands, trimmed)]
     maps = [AffineMap.of(len(kept), _without(each, gone)) for each, gone in zip(results, dropped)]
-    generics.reindex(op.index_ops(), renamed, len(kept), rewriter)
+    remaking.reindex(op.index_ops(), renamed, len(kept), rewriter)
     groups = [_groups_dropping(len(each), gone) for each, gone in zip(results, dropped)]
     return replace_with_collapsed(op, operands, groups, maps, [op.iterator_types[loop] for loop in kept], rewriter)
 

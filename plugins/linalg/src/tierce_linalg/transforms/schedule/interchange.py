@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from tierce import ir
 from tierce.rewrite import Rewriter
 from tierce_linalg.dialects import linalg
-from tierce_linalg.transforms import generics
+from tierce_linalg.transforms import remaking
 from tierce_linalg.transforms.generalize import generalize
 
 
@@ -16,8 +16,8 @@ def interchange(op: linalg.Structured, permutation: Sequence[int], rewriter: Rew
         raise op.error(f"has {count} loops, of which {order} is no permutation")
     generic = generalize(op, rewriter)
     moved = [ir.AffineDim(order.index(loop)) for loop in range(count)]
-    generic.indexing_maps = tuple(generics.substitute(map, moved, count) for map in generic.indexing_maps)
+    generic.indexing_maps = tuple(remaking.substitute(map, moved, count) for map in generic.indexing_maps)
     generic.iterator_types = tuple(generic.iterator_types[loop] for loop in order)
-    generics.reindex(generic.index_ops(), moved, count, rewriter)
+    remaking.reindex(generic.index_ops(), moved, count, rewriter)
     rewriter.modified(generic)
     return generic

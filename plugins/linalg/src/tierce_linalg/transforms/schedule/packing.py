@@ -8,7 +8,7 @@ from typing import NamedTuple
 from tierce.ir import DYNAMIC, AffineDim, AffineMap
 from tierce.rewrite import Rewriter
 from tierce_linalg.dialects import linalg
-from tierce_linalg.transforms import generics
+from tierce_linalg.transforms import remaking
 from tierce_linalg.transforms.building import in_place_of
 from tierce_linalg.transforms.schedule.neutral import padding_fault, padding_values
 from tierce_std.dialects import arith, indexing
@@ -77,7 +77,7 @@ def pack(op: linalg.Structured, sizes: Sequence[Size], rewriter: Rewriter) -> Pa
             packs[position] = b.insert(linalg.Pack.build(value, dest, *layout, padding))
             operands[position] = packs[position].result
     first_init = len(op.inputs)
-    packed = generics.remake(op, b, operands, maps, kinds)
+    packed = remaking.remake(op, b, operands, maps, kinds)
     _join_indices(packed, tiles, inner, rewriter)
     results, unpacks = list(packed.results), []
     for number, init in enumerate(op.inits):

@@ -9,7 +9,7 @@ from tierce import ir
 from tierce.ir import AffineDim, AffineMap
 from tierce.rewrite import Builder, Rewriter
 from tierce_linalg.dialects import linalg
-from tierce_linalg.transforms import generics
+from tierce_linalg.transforms import remaking
 from tierce_linalg.transforms.analysis.reductions import Combiner, combiner
 from tierce_linalg.transforms.building import copy_discardable, filled, in_place_of
 from tierce_linalg.transforms.generalize import generalize
@@ -186,10 +186,10 @@ def split_reduction(
 
     operands = [*(each.value for each in inputs), fill.result]
     maps = [*(each.map for each in inputs), AffineMap.of(len(kinds), indices)]
-    split = generics.remake(op, b, operands, maps, kinds)
+    split = remaking.remake(op, b, operands, maps, kinds)
     old_loops: list[ir.AffineExpr] = [AffineDim(each) for each in range(len(kinds)) if each != loop + 1]
     old_loops[loop] = AffineDim(loop) * sizes[1] + AffineDim(loop + 1)
-    generics.reindex(split.index_ops(), old_loops, len(kinds), b)
+    remaking.reindex(split.index_ops(), old_loops, len(kinds), b)
 
     initial = tensor.cast(b, init, init.type.with_shape(static_shape(shape[:position] + shape[position + 1 :])))
     merge = generalize(_merge(b, split.result, initial, how, [position]), b)

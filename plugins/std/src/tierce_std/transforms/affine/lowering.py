@@ -27,6 +27,11 @@ class Reduction(NamedTuple):
     op: type[ir.Operation]
     identity: float
 
+    def start(self, b: Builder, type: ir.Type) -> ir.Value:
+        element = ir.element_type(type)
+        value = element.format.clamp(self.identity) if isinstance(element, ir.FloatType) else self.identity
+        return arith.constant(b, value, type)
+
 
 REDUCTIONS = {
     "addf": Reduction(arith.AddF, 0.0),
@@ -124,7 +129,7 @@ def _parallel(op: affine.Parallel, b: Builder, solver: Solver) -> Sequence[ir.Va
     # An scf.parallel needs a dimension, so a band of none gets one of a single step.
     loops = op.ranges or [affine.Range(op.body.block.add_argument(ir.index), affine.Bound.of(0), affine.Bound.of(1), 1)]
     lowers, uppers, steps = zip(*(_bounds(b, loop, solver) for loop in loops), strict=True)
-    inits = [arith.constant(b, REDUCTIONS[kind].identity, type) for kind, type in reduced]
+    inits = [REDUCTIONS[kind].start(b, type) for kind, type in reduced]
     body = _move_body(b, op.body, lambda values: scf.Reduce(values, [_combiner(b, *pair) for pair in reduced]))
     return b.insert(scf.Parallel(lowers, uppers, steps, inits, [type for _, type in reduced], body)).results
 

@@ -29,7 +29,7 @@ from tierce.dialect import (
 from tierce.ir import DYNAMIC
 from tierce.ir.types import spell_size
 from tierce.rewrite import Builder, constant_of
-from tierce_std.dialects import indexing
+from tierce_std.dialects import arith, indexing
 from tierce_std.dialects.mixed import DynamicIndexList, Size, as_value, merge, split, verify_dynamic_sizes, verify_list
 from tierce_tensor.dialects.tensor.base import dialect, refines
 
@@ -87,6 +87,15 @@ class Splat(ir.Operation):
 
     def result_name(self) -> str:
         return "splat"
+
+
+def constant_like(b: Builder, number: float, value: ir.Value) -> ir.Value:
+    """A number with the type of a scalar, vector or ranked tensor, and with its sizes if those are dynamic."""
+    type = value.type
+    if not isinstance(type, ir.TensorType) or type.is_static:
+        return arith.constant(b, number, type)
+    sizes = [as_value(b, indexing.dim(b, value, i)) for i, size in enumerate(type.shape) if size == DYNAMIC]
+    return b(Splat(arith.constant(b, number, type.element), sizes, type))
 
 
 @dialect.op(traits=[Pure])

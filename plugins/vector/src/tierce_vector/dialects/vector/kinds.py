@@ -72,7 +72,9 @@ def identity(kind: str, element: ir.Type) -> ir.IntegerAttr | ir.FloatAttr:
     if _op_class(kind, element) is None:
         raise Error(f"the combining kind '{kind}' does not apply to {element}")
     if isinstance(element, ir.FloatType):
-        return ir.FloatAttr.of(_FLOAT_IDENTITIES[kind], element)
+        if element.format.specials == "none":  # with no NaN to pass over, these are the same
+            kind = {"minnumf": "minimumf", "maxnumf": "maximumf"}.get(kind, kind)
+        return ir.FloatAttr.of(element.format.clamp(_FLOAT_IDENTITIES[kind]), element)
     sign = 1 << (ir.bit_width(element) - 1)
     values = {"mul": 1, "and": -1, "minui": -1, "minsi": sign - 1, "maxsi": -sign}
     return ir.IntegerAttr.of(values.get(kind, 0), element)
