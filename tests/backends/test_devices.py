@@ -91,6 +91,13 @@ def test_rounding_modes(way, mode, source, result):
         assert_agrees(way.compile, text, numbers, np.zeros(len(numbers), dtype_of(result)))
 
 
+@pytest.mark.parametrize(("source", "narrowing"), [(ir.f32, "truncf"), (ir.i32, "sitofp"), (ir.i32, "uitofp")], ids=str)
+def test_a_half_that_is_widened_again_has_been_rounded(way, source, narrowing):
+    lines = f"%half = arith.{narrowing} %x : {source} to f16\n%r = arith.extf %half : f16 to f32"
+    numbers = np.array([0, 1, 2049, 2051, 4099, 33333, 65504, 70000], dtype_of(source))
+    assert_agrees(way.compile, each_of(source, ir.f32, lines), numbers, np.zeros(8, np.float32))
+
+
 FOUR = "%v = vector.load %a[%k0] : memref<8xbf16>, vector<4xbf16>\n"
 ON_BRAIN_FLOATS = {
     "sum": FOUR + "%r = vector.reduction <add>, %v, %x : vector<4xbf16> into bf16",

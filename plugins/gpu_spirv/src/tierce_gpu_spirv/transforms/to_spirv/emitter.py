@@ -28,6 +28,7 @@ ToSPIRV = Interface[Callable[[Any, "Emitter"], Any]]("to-spirv")
 _MATRIX_USES = {"AOp": "MatrixA", "BOp": "MatrixB", "COp": "MatrixAcc"}
 _CASES_IN_A_CHAIN = 8
 """A longer switch is halved, as drivers limit how deeply selections nest: lavapipe, silently, to 80."""
+_TO_FLOAT = ("FConvert", "ConvertSToF", "ConvertUToF")
 
 
 class Buffer(NamedTuple):
@@ -165,7 +166,13 @@ class Emitter:
         is_shared = name.endswith(("Load", "Store")) and values[0].type.storage_class in ("Workgroup", "StorageBuffer")
         if is_shared and self.module.memory_model == "Vulkan":  # else barriers would not order the access
             setattr(op, "memory_operand" if "Matrix" in name else "memory_access", frozenset(["NonPrivatePointer"]))
+        if name in _TO_FLOAT and not self.is_kernel and self.target.vendor == "NVIDIA":
+            return self._kept_rounded(op.result)
         return op.results[0] if op.results else None  # type: ignore[return-value]
+
+    def _kept_rounded(self, value: ir.Value) -> ir.Value:
+        """NVIDIA's shader compiler (580) drops a conversion to f16 that is widened again, if no op is between."""
+        return self("FMul", value, 1.0) if ir.element_type(value.type) is ir.f16 else value
 
     def extended(self, shader: str, kernel: str, *arguments: Any) -> ir.Value:
         """An instruction of GLSL's set or of OpenCL's, whichever the target has."""

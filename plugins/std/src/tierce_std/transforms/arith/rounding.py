@@ -22,7 +22,8 @@ def expand_rounding_mode(op: arith.TruncF, b: Builder) -> ir.Value | None:
     wanted, found = abs(exact), abs(nearest.resized(exact.element))
     if mode == "to_nearest_away":
         beyond = abs(outward.resized(exact.element))
-        return nearest.unless((wanted - found).equals(beyond - wanted), outward).value
+        is_tie = (found < wanted) & (wanted - found).equals(beyond - wanted)  # a device may flush `beyond` to zero
+        return nearest.unless(is_tie, outward).value
     rounded = nearest.unless(found > wanted, inward)
     if mode != "toward_zero":
         away = nearest.unless(found < wanted, outward)
