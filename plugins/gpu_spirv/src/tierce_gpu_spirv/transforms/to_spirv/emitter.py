@@ -161,8 +161,9 @@ class Emitter:
         like = next((each.type for each in typed if isinstance(each, ir.TypedValue)), None)
         values = [self.constant(each, like) if isinstance(each, int | float) else each for each in arguments]
         op = self.b.insert(spirv.OPS[name](*values, **named))
-        if name in ("FAdd", "FSub", "FMul", "FDiv") and not self.is_kernel:
-            op.attributes["no_contraction"] = ir.unit  # else Vulkan's drivers reassociate, and assume no NaN
+        if name in ("FAdd", "FSub", "FMul", "FDiv", "FConvert") and not self.is_kernel:
+            # Vulkan's drivers would otherwise reassociate, assume no NaN, and skip roundings.
+            op.attributes["no_contraction"] = ir.unit
         is_shared = name.endswith(("Load", "Store")) and values[0].type.storage_class in ("Workgroup", "StorageBuffer")
         if is_shared and self.module.memory_model == "Vulkan":  # else barriers would not order the access
             setattr(op, "memory_operand" if "Matrix" in name else "memory_access", frozenset(["NonPrivatePointer"]))
