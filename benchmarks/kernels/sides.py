@@ -11,6 +11,7 @@ import tierce
 from benchmarks.kernels.cases import Case
 from benchmarks.measuring.failures import Failure
 from benchmarks.measuring.timing import median_seconds
+from tierce.ir import divide_up
 
 Array = NDArray[np.float32]
 
@@ -45,7 +46,7 @@ def _on_pyopencl(case: Case, arrays: list[Array]) -> Prepared:
     buffers = [cl.Buffer(queue.context, flags, hostbuf=array) for array in arrays]
     kernel = cl.Kernel(cl.Program(queue.context, case.source).build(), "run")
     kernel.set_args(*buffers, np.int64(case.shape[0]))
-    whole = tuple(-(-size // step) * step for size, step in zip(case.shape, case.block))
+    whole = tuple(divide_up(size, step) * step for size, step in zip(case.shape, case.block))
 
     def run() -> None:
         for _ in range(case.launches):

@@ -5,12 +5,14 @@ import os
 import shutil
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import tierce
+from tests.upstream.commands import run_tierce
 from tierce import lower_to
 from tierce.testing.commands import run_command
 from tierce.testing.upstream import absent, mlir_opt
@@ -42,10 +44,7 @@ func.func @main() -> f32 {
 }"""
 
 
-def command(*words, text=PROGRAM):
-    outcome = run_command(["tierce", *words], text)
-    assert outcome.status == 0, outcome.errors
-    return outcome.output
+command = partial(run_tierce, text=PROGRAM)
 
 
 def agrees(function):

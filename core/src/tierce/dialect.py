@@ -175,4 +175,4 @@ __all__ = [
     "variadic_region",
     "variadic_result",
     "variadic_successor",
-]  # fmt: skip
+]

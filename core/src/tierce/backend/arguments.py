@@ -53,10 +53,19 @@ def writable(entry: EntryPoint, position: int, array: NDArray[Any], contiguous: 
         return
     copy = np.array(array, order="C")
     yield copy
-    if flags.writeable:
+    copy_back(entry, position, copy, array)
+
+
+def copy_back(entry: EntryPoint, position: int, copy: NDArray[Any], array: NDArray[Any]) -> None:
+    if array.flags.writeable:
         array[...] = copy
     elif copy.tobytes() != array.tobytes():
         raise Error(f"@{entry.name} writes to argument {position}, but the array is read-only", entry.location)
+
+
+def written_positions(signature: ir.FunctionType) -> list[int]:
+    """The arguments that a call may write, which are the memrefs."""
+    return [i for i, type in enumerate(signature.inputs) if isinstance(type, ir.AnyMemRefType)]
 
 
 def fill_sizes(shapes: Sequence[Sequence[int]], sizes: Sequence[int], flag: str) -> list[list[int]]:
@@ -89,7 +98,7 @@ def _array(value: Any, type: ir.Type) -> NDArray[Any]:
     element = ir.element_type(type)
     lanes = element.shape if isinstance(element, ir.VectorType) else ()
     dtype = dtype_of(ir.element_type(element))
-    in_place = isinstance(type, ir.MemRefType | ir.UnrankedMemRefType)
+    in_place = isinstance(type, ir.AnyMemRefType)
     if "numpy.ma" in sys.modules and isinstance(value, np.ma.MaskedArray):  # it is slow to import
         raise Error("was given a masked array, whose mask would be ignored; pass its .filled(...)")
     if isinstance(value, np.ndarray | np.generic):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 from tierce.declare.dialect import template
@@ -97,6 +97,11 @@ class FunctionLike(Operation):
 
     def add_entry_block(self) -> Block:
         return self.body.insert(Block(self.signature.inputs))
+
+    def retype(self, results: Iterable[Type] | None = None) -> None:
+        """Bring the type into line with the arguments of the entry block, and with new results if they are given."""
+        kept = self.signature.results if results is None else tuple(results)
+        self.function_type = FunctionType(tuple(argument.type for argument in self.arguments), kept)
 
     def argument_attributes(self, position: int) -> dict[str, Attribute]:
         return dict(self.arg_attrs[position].entries) if self.arg_attrs else {}

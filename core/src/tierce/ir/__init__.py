@@ -8,6 +8,7 @@ from tierce.ir.affine import (
     AffineMap,
     AffineSymbol,
     IntegerSet,
+    divide_up,
     inverse_permutation,
 )
 from tierce.ir.attributes import (
@@ -41,6 +42,7 @@ from tierce.ir.interning import Attribute, Show, Type, interned
 from tierce.ir.nodes import Block, Operation, Region, TypedValue, Value, types_of
 from tierce.ir.types import (
     DYNAMIC,
+    AnyMemRefType,
     ComplexType,
     FloatType,
     FunctionType,
@@ -78,12 +80,12 @@ from tierce.ir.types import (
 
 __all__ = [
     "DYNAMIC", "AffineBinary", "AffineConstant", "AffineDim", "AffineExpr", "AffineMap", "AffineSymbol",
-    "ArrayAttr", "Attribute", "Block", "ComplexType", "DenseArrayAttr", "DenseElementsAttr", "DenseResourceAttr",
-    "DictionaryAttr", "ElementsAttr", "FloatAttr", "FloatType", "FunctionType", "IndexType", "IntegerAttr",
-    "IntegerSet", "IntegerType", "LocationAttr", "MemRefType", "NoneType", "OpaqueAttr", "OpaqueType", "Operation",
-    "Region", "ShapedType", "Show", "SparseElementsAttr", "StridedLayout", "StringAttr", "SymbolRefAttr",
-    "TensorType", "TupleType", "Type", "TypeAttr", "TypedValue", "UnitAttr", "UnrankedMemRefType",
-    "UnrankedTensorType", "Value", "VectorType", "as_dense", "bf16", "bit_width", "compatible_shapes",
+    "AnyMemRefType", "ArrayAttr", "Attribute", "Block", "ComplexType", "DenseArrayAttr", "DenseElementsAttr",
+    "DenseResourceAttr", "DictionaryAttr", "ElementsAttr", "FloatAttr", "FloatType", "FunctionType", "IndexType",
+    "IntegerAttr", "IntegerSet", "IntegerType", "LocationAttr", "MemRefType", "NoneType", "OpaqueAttr",
+    "OpaqueType", "Operation", "Region", "ShapedType", "Show", "SparseElementsAttr", "StridedLayout", "StringAttr",
+    "SymbolRefAttr", "TensorType", "TupleType", "Type", "TypeAttr", "TypedValue", "UnitAttr", "UnrankedMemRefType",
+    "UnrankedTensorType", "Value", "VectorType", "as_dense", "bf16", "bit_width", "compatible_shapes", "divide_up",
     "element_bytes", "element_type", "f16", "f32", "f64", "false", "has_sign", "i1", "i8", "i16", "i32", "i64",
     "index", "interned", "inverse_permutation", "none", "number_attr", "row_major_strides", "true", "type_of",
     "types_of", "uniform_scalar", "unit", "with_element", "wrap_integer",

@@ -13,12 +13,17 @@ from tierce.ir.interning import Attribute, Interned, Show, interned
 Kind = Literal["+", "*", "mod", "floordiv", "ceildiv"]
 Linear = tuple[Mapping["AffineExpr", int], int]
 
+
+def divide_up(count: int, size: int) -> int:
+    return -(-count // size)
+
+
 _ARITHMETIC: dict[Kind, Callable[[Any, Any], Any]] = {
     "+": operator.add,
     "*": operator.mul,
     "mod": operator.mod,
     "floordiv": operator.floordiv,
-    "ceildiv": lambda a, b: -(-a // b),
+    "ceildiv": divide_up,
 }
 
 

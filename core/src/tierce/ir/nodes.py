@@ -261,6 +261,10 @@ class Operation:
     def set_operand(self, position: int, value: Value) -> None:
         self.set_operands((*self.operands[:position], value, *self.operands[position + 1 :]))
 
+    def remap_operands(self, mapping: ValueMap) -> None:
+        if not mapping.keys().isdisjoint(self.operands):
+            self.set_operands([mapping.get(value, value) for value in self.operands])
+
     def detach(self) -> None:
         """Take the op out of its block, keeping its uses."""
         block = self.parent
@@ -370,9 +374,12 @@ class Block:
     def parent_op(self) -> Operation | None:
         return self.parent.parent if self.parent else None
 
-    def add_argument(self, type: Type) -> Value:
-        self.arguments.append(TypedValue(type, self, len(self.arguments)))
-        return self.arguments[-1]
+    def add_argument(self, type: Type, position: int | None = None) -> Value:
+        """By default at the end."""
+        self.arguments.append(added := TypedValue(type, self, len(self.arguments)))
+        if position is not None:
+            self.set_arguments([*self.arguments[:position], added, *self.arguments[position:-1]])
+        return added
 
     def set_arguments(self, arguments: Iterable[Value]) -> None:
         """Reorder, drop or adopt arguments."""
@@ -461,5 +468,5 @@ class Region:
                 new.insert(op.clone(mapping))
         if len(pairs) > 1:  # a use may come before its definition in the order of the blocks
             for inner in (inner for block in copy.blocks for op in block.ops for inner in op.walk()):
-                inner.set_operands([mapping.get(value, value) for value in inner.operands])
+                inner.remap_operands(mapping)
         return copy

@@ -268,6 +268,9 @@ class UnrankedMemRefType(Type):
         return _spell_shaped("memref", "*", [self.element, self.memory_space], show)
 
 
+AnyMemRefType = MemRefType | UnrankedMemRefType
+
+
 def element_type(type: Type) -> Type:
     """The elements of a tensor, memref or vector; any other type is its own."""
     return type.element if isinstance(type, ShapedType | UnrankedTensorType | UnrankedMemRefType) else type

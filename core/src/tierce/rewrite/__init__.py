@@ -18,4 +18,4 @@ __all__ = [
     "fold",
     "pattern",
     "require_legal",
-]  # fmt: skip
+]

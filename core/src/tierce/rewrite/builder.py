@@ -59,10 +59,9 @@ class Builder:
     def clone(self, op: _Op, mapping: ValueMap | None = None) -> _Op:
         return self.insert(op.clone(mapping))
 
-    def clone_body(self, block: Block, arguments: Sequence[Value], mapping: ValueMap | None = None) -> list[Value]:
+    def clone_body(self, block: Block, arguments: Sequence[Value]) -> list[Value]:
         """Copy a block's ops, bar its terminator, for these arguments. Gives the terminator's operands."""
-        mapping = {} if mapping is None else mapping
-        mapping.update(zip(block.arguments, arguments, strict=True))
+        mapping: ValueMap = dict(zip(block.arguments, arguments, strict=True))
         for op in block.ops[:-1]:
             self.clone(op, mapping)
         return [mapping.get(value, value) for value in block.terminator.operands]

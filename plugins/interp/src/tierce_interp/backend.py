@@ -43,7 +43,7 @@ class Interpreted(Picklable):
 
     def __init__(self, module: Module, entry: EntryPoint, options: Options) -> None:
         for type in entry.signature.inputs + entry.signature.results:
-            if isinstance(ir.element_type(type), values.MEMREF_TYPES):
+            if isinstance(ir.element_type(type), ir.AnyMemRefType):
                 raise Error(f"@{entry.name} takes or gives a {type}, which no array can stand for", entry.location)
         self._entry = entry
         self._function = find_function(module, entry.name)
@@ -65,7 +65,7 @@ class Interpreted(Picklable):
             arguments = []
             for position, type in enumerate(entry.signature.inputs):
                 value = entry.constants[position] if position in entry.constants else next(checked)
-                if isinstance(type, values.MEMREF_TYPES):
+                if isinstance(type, ir.AnyMemRefType):
                     array = stack.enter_context(writable(entry, position, value, contiguous=False))
                     arguments.append(stack.enter_context(borrow(array, type, entry.location)))
                 else:

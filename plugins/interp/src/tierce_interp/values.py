@@ -23,8 +23,6 @@ Shape = tuple[int, ...]
 
 _USER_DEFINED = 2  # numpy's `isbuiltin` for the dtypes of other libraries
 
-MEMREF_TYPES = ir.MemRefType, ir.UnrankedMemRefType
-
 
 class Partial:
     """A value of which only the elements marked in `known` are defined. The rest are uninitialised or poison.
@@ -64,7 +62,7 @@ def as_number(type: ir.Type) -> ir.Type:
 @cache
 def storage_dtype(type: ir.Type) -> np.dtype[Any]:
     """The dtype of the array for a value. Wide integers and memrefs are Python objects."""
-    if isinstance(type, MEMREF_TYPES):
+    if isinstance(type, ir.AnyMemRefType):
         return np.dtype(object)
     if (element := ir.element_type(type)) is not type:
         return storage_dtype(element)

@@ -77,7 +77,7 @@ class ModuleBuilder(Builder):
             yield function.arguments
             if not isinstance(last := block.last, func.Return):
                 last = self.insert(func.Return(()))
-        function.function_type = ir.FunctionType(types, tuple(value.type for value in last.operands))
+        function.retype(ir.types_of(last.operands))
 
     def call(self, name: str, *arguments: ir.Value) -> Sequence[ir.Value]:
         """The results of a function that has been written."""

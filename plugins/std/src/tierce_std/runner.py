@@ -1,18 +1,22 @@
 """The text that upstream's runner functions print, from numbers and numpy arrays.
 
 The interpreter and the CPU runtime both provide those functions, and neither may import the other.
-Bytes that are not UTF-8 are held as surrogate escapes, so write the text with `errors="surrogateescape"`.
+Bytes that are not UTF-8 are held as surrogate escapes, which `write` turns back into bytes.
 """
 
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from itertools import product
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TextIO
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
+
+READERS = ("printMemref", "verifyMemRef")
+"""The prefixes of the functions that take memrefs. They only read them, and keep none."""
 
 PUNCTUATION = {"printNewline": "\n", "printComma": ", ", "printOpen": "( ", "printClose": " )"}
 """What each function without arguments prints."""
@@ -133,3 +137,13 @@ def verify_memrefs(
         offset = actual.offset + sum(i * stride for i, stride in zip(point, actual.strides))
         report += f"{element(actual_data[point])} != {element(expected_data[point])} offset = {offset}\n"
     return len(points), report
+
+
+def write(text: str, stream: TextIO | None = None) -> None:
+    """To standard output by default."""
+    stream = stream or sys.stdout
+    if text.isascii() or not hasattr(stream, "buffer"):
+        stream.write(text)
+    else:
+        stream.flush()
+        stream.buffer.write(text.encode(errors="surrogateescape"))

@@ -14,7 +14,7 @@ _PASSES = [
         "Compute straight into the slice inserted into",
         "empty_tensors:eliminate_empty_tensors",
     ),
-    ("empty-tensor-to-alloc-tensor", "Give each empty tensor one buffer", "empty_tensors:empty_tensor_to_alloc_tensor"),
+    ("empty-tensor-to-alloc-tensor", "Give each empty tensor one buffer", "empty_buffers:empty_tensor_to_alloc_tensor"),
     (
         "ownership-based-buffer-deallocation",
         "Free buffers after their last use",

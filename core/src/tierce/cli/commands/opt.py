@@ -93,7 +93,7 @@ def opt(words: Sequence[str]) -> int:
             try:
                 with ExitStack() as checks:
                     if line.is_on("verify-diagnostics"):
-                        from tierce.testing.expected import expecting
+                        from tierce.cli.expected import expecting
 
                         checks.enter_context(expecting(chunk, name, first_line))
                     root = _read(chunk, name, first_line, line)

@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 import tierce
-from tierce import ir
 from tierce.backend import Options, find_function
+from tierce.backend.arguments import written_positions
 from tierce.backend.compilation import pipelines_for
 from tierce.cli import arrays, parameters, streams
 from tierce.diagnostics import Error
@@ -59,7 +59,7 @@ def run(
     signature = function.signature
     if entry_point_result not in (None, "void") and [str(t) for t in signature.results] != [entry_point_result]:
         raise Error(f"@{entry} is {signature}, so it does not return one {entry_point_result}", function.location)
-    memrefs = [i for i, type in enumerate(signature.inputs) if isinstance(type, ir.MemRefType | ir.UnrankedMemRefType)]
+    memrefs = written_positions(signature)
     if len(outputs or ()) > len(signature.results) + len(memrefs):
         raise Error(f"there are more --output files than @{entry} has results and memref arguments")
     arguments = arrays.read_arguments(function, inputs or [])

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import tierce
 from tierce import Error
 from tierce.backend import PREPARE, EntryPoint, Options, find_backend, find_function
+from tierce.backend.arguments import written_positions
 from tierce.backend.compilation import pipelines_for, run_passes
 from tierce.backend.pickling import Recipe
 from tierce.builtin import Module
@@ -18,7 +19,7 @@ from tierce.pipeline.lowering import lower_for
 from tierce_check.comparison import inputs
 from tierce_check.comparison.differences import Difference, difference
 from tierce_check.comparison.findings import Finding
-from tierce_check.comparison.outcomes import Outcome, observe, written_positions
+from tierce_check.comparison.outcomes import Outcome, observe
 from tierce_check.comparison.stages import Stage, record
 
 _FORKABLE = ("interp", "cpu")

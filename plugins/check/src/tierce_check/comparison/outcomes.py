@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tierce import Error, ir
+from tierce import Error
 from tierce.isolation import isolated
 from tierce_interp.unsupported import Unsupported
 
@@ -23,10 +23,6 @@ class Outcome(NamedTuple):
     """Whether that was anything but a `tierce.Error`."""
     unsupported: bool = False
     """Whether the fault is something that the interpreter lacks."""
-
-
-def written_positions(signature: ir.FunctionType) -> list[int]:
-    return [i for i, type in enumerate(signature.inputs) if isinstance(type, ir.MemRefType | ir.UnrankedMemRefType)]
 
 
 def observe(

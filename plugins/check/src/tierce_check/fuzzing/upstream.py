@@ -10,10 +10,11 @@ import numpy as np
 import tierce
 from tierce import ir
 from tierce.backend import find_function
+from tierce.backend.arguments import written_positions
 from tierce.ir.arrays import dtype_of
 from tierce.testing.llvm_tools import find_tool, runner_command
 from tierce_check.comparison.differences import difference
-from tierce_check.comparison.outcomes import Outcome, written_positions
+from tierce_check.comparison.outcomes import Outcome
 from tierce_check.programs.program import Program
 from tierce_check.programs.spelling import spell_function
 from tierce_check.programs.writer import Writer

@@ -96,8 +96,7 @@ def _unwrap(number: int, op: ir.Operation) -> bool:
 
 
 def _retype(function: FunctionLike, results: tuple[ir.Type, ...] | None = None) -> None:
-    inputs = tuple(argument.type for argument in function.arguments)
-    function.function_type = ir.FunctionType(inputs, function.signature.results if results is None else results)
+    function.retype(results)
     function.arg_attrs = function.res_attrs = None
 
 

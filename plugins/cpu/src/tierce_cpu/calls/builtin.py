@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 from tierce import Error, ir
 from tierce.backend import EntryPoint
-from tierce_cpu.calls.signature import InPlace, describe, is_converted, is_scalar, place
+from tierce_cpu.calls.signature import describe, is_converted, is_scalar, place
 from tierce_cpu.runtime import parts
 from tierce_cpu.runtime.layouts import Parameter, Plan
 
@@ -71,5 +71,5 @@ def make_callable(
             raise Error(f"@{entry.name} takes its arguments by position, not by name", entry.location)
         return call(entry, exact, given)
 
-    may_alias = {isinstance(type, InPlace) for type in inputs if not is_scalar(type)} == {True, False}
+    may_alias = {isinstance(type, ir.AnyMemRefType) for type in inputs if not is_scalar(type)} == {True, False}
     return general if may_alias or any(map(is_converted, types)) else _builtin(plan, general, keep)

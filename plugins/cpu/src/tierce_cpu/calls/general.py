@@ -8,10 +8,9 @@ from numpy.typing import NDArray
 
 from tierce import Error, ir
 from tierce.backend import EntryPoint
-from tierce.backend.arguments import check_arguments
+from tierce.backend.arguments import check_arguments, copy_back
 from tierce.ir.arrays import dtype_of
 from tierce_cpu.calls.signature import (
-    InPlace,
     alignment_of,
     is_converted,
     is_scalar,
@@ -28,14 +27,14 @@ def call(entry: EntryPoint, native: Callable[..., Any], given: Sequence[Any]) ->
     types = entry.signature.inputs
     positions = [position for position in range(len(types)) if position not in entry.constants]
     values = dict(zip(positions, check_arguments(entry, given)))
-    memrefs = [position for position in positions if isinstance(types[position], InPlace)]
+    memrefs = [position for position in positions if isinstance(types[position], ir.AnyMemRefType)]
     passed, copies = _arrange(entry, values, memrefs)
     _refuse_split_aliases(entry, memrefs, values, passed, copies)
     try:
         returned = native(*passed.values())
     finally:
         for position, copy in copies.items():
-            _copy_back(entry, position, _from_items(copy, types[position]), values[position])
+            copy_back(entry, position, _from_items(copy, types[position]), values[position])
     results = entry.signature.results
     if len(results) > 1:
         return tuple(map(_from_items, returned, results))
@@ -82,7 +81,7 @@ def _from_items(items: Any, type: ir.Type) -> Any:
 
 
 def fits(items: NDArray[Any], type: ir.Type) -> bool:
-    in_place, layout = isinstance(type, InPlace), layout_of(type)
+    in_place, layout = isinstance(type, ir.AnyMemRefType), layout_of(type)
     if (in_place and (is_converted(type) or not items.flags.writeable)) or items.ctypes.data % alignment_of(type):
         return False
     if layout is None:
@@ -143,10 +142,3 @@ def _refuse_split_aliases(
             if writable and passed[one] is not passed[other] and np.shares_memory(values[one], values[other]):
                 reason = f"argument {one} is not laid out as {entry.signature.inputs[one]}"
                 raise Error(f"arguments {one} and {other} of @{entry.name} overlap, and {reason}", entry.location)
-
-
-def _copy_back(entry: EntryPoint, position: int, copy: NDArray[Any], array: NDArray[Any]) -> None:
-    if array.flags.writeable:
-        array[...] = copy
-    elif copy.tobytes() != array.tobytes():
-        raise Error(f"@{entry.name} writes to argument {position}, but the array is read-only", entry.location)

@@ -13,7 +13,6 @@ if TYPE_CHECKING:
     import numpy as np
 
 Unranked = ir.UnrankedTensorType | ir.UnrankedMemRefType
-InPlace = ir.MemRefType | ir.UnrankedMemRefType
 
 
 def is_scalar(type: ir.Type) -> bool:
@@ -93,7 +92,7 @@ def describe(type: ir.Type, word: int, keep: list[object]) -> Parameter:
     else:
         layout = layout_of(type)
         parameter.kind = Kind.UNRANKED if isinstance(type, Unranked) else Kind.STRIDED if layout else Kind.CONTIGUOUS
-        parameter.flags = C_CONTIGUOUS * (not layout) | WRITEABLE * isinstance(type, InPlace)
+        parameter.flags = C_CONTIGUOUS * (not layout) | WRITEABLE * isinstance(type, ir.AnyMemRefType)
         parameter.alignment = alignment_of(type)
         shape = type.shape if isinstance(type, ir.ShapedType) else ()
         if len(shape) > MAX_RANK:

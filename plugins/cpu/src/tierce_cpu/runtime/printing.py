@@ -7,7 +7,7 @@ import struct
 import sys
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import TYPE_CHECKING, Any
 
 from tierce import ir
 from tierce_cpu.runtime.table import FUNCTIONS, PythonFunction
@@ -21,14 +21,6 @@ _ELEMENTS: dict[str, ir.Type] = {
     "F32": ir.f32, "F64": ir.f64, "C32": ir.ComplexType(ir.f32), "C64": ir.ComplexType(ir.f64),
 }  # fmt: skip
 _VECTOR_SUFFIX, _VECTOR_LANES = "Vector4x4xf32", (4, 4)
-
-
-def _write(stream: TextIO, text: str) -> None:
-    if text.isascii() or not hasattr(stream, "buffer"):
-        stream.write(text)
-    else:
-        stream.flush()
-        stream.buffer.write(text.encode(errors="surrogateescape"))
 
 
 def _words(address: int, count: int) -> list[int]:
@@ -63,7 +55,7 @@ def _memref_text(suffix: str, ranked: bool, rank: int, address: int) -> str:
 def _verify(suffix: str, rank: int, actual: int, expected: int, expected_rank: int | None = None) -> int:
     one, other = _descriptor(rank, actual), _descriptor(rank if expected_rank is None else expected_rank, expected)
     count, report = runner.verify_memrefs(one, _data(one, suffix), other, _data(other, suffix), suffix)
-    _write(sys.stderr, report)
+    runner.write(report, sys.stderr)
     return count
 
 
@@ -73,7 +65,7 @@ def _verify_unranked(suffix: str, actual: int, expected: int) -> int:
 
 
 def _printer(name: str, parameters: str, text: Callable[..., str]) -> None:
-    FUNCTIONS[name] = PythonFunction(tuple(parameters.split()), None, lambda *given: _write(sys.stdout, text(*given)))
+    FUNCTIONS[name] = PythonFunction(tuple(parameters.split()), None, lambda *given: runner.write(text(*given)))
 
 
 def _unranked_printer(name: str, text: Callable[[int, int], str]) -> None:
@@ -92,7 +84,7 @@ def _register() -> None:
     _printer("printF32", "f32", runner.format_float)
     _printer("printF64", "f64", runner.format_float)
     _printer("printString", "ptr", lambda address: ctypes.string_at(address).decode(errors="surrogateescape"))
-    FUNCTIONS["printFlops"] = PythonFunction(("f64",), None, lambda n: _write(sys.stderr, runner.format_flops(n)))
+    FUNCTIONS["printFlops"] = PythonFunction(("f64",), None, lambda n: runner.write(runner.format_flops(n), sys.stderr))
     _printer(f"_mlir_ciface_printMemref{_VECTOR_SUFFIX}", "ptr", partial(_memref_text, _VECTOR_SUFFIX, True, 2))
     for suffix in _ELEMENTS:
         _unranked_printer(f"printMemref{suffix}", partial(_memref_text, suffix, False))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from tierce.ir import AffineConstant, FloatType, IntegerType, element_bytes
+from tierce.ir import AffineConstant, FloatType, IntegerType, divide_up, element_bytes
 from tierce_cpu.machine import Machine
 from tierce_cpu.schedule import costs, dots
 from tierce_linalg.transforms.analysis.reductions import combiner
@@ -99,7 +99,7 @@ class _Planner:
         return math.gcd(costs.lanes_within(self.extents[loop], self.most_lanes), self.nest.periods.get(loop, 0))
 
     def vectors(self, base: Blocking, loop: int) -> int:
-        return costs.divide_up(self.extents[loop], base.lanes)
+        return divide_up(self.extents[loop], base.lanes)
 
     def transposing_loop(self, access: Access) -> int | None:
         """A loop along which a strided operand can be loaded as rows, to be transposed in registers."""
@@ -133,7 +133,7 @@ class _Planner:
             total = _ACROSS_LANES_FACTOR * total + _COMBINING_COST * lanes / self.trips
         else:
             total += sum(cost(access, False) for access in self.nest.root.outputs) / self.trips
-        return total * costs.divide_up(extent, lanes) / extent
+        return total * divide_up(extent, lanes) / extent
 
     def unrolled(self, base: Blocking, loop: int, most: int) -> int:
         """How many vectors to take at once: as many as `most`, or fewer if that leaves no edge."""
@@ -218,14 +218,14 @@ class _Planner:
     def next_panel(self, shared: Access, vector: int, row_loops: list[int], rows: int) -> Access | None:
         """For weights too large to stay in the cache: an even sweep over the next panel during the work on this."""
         width, whole = self.nest.periods.get(vector), memref.origin(shared.view).type
-        row_tiles = costs.divide_up(self.extents[row_loops[-1]], rows)
+        row_tiles = divide_up(self.extents[row_loops[-1]], rows)
         passes = math.prod(self.extents[loop] for loop in row_loops[:-1]) * row_tiles
         if not width or whole.size * element_bytes(whole) <= self.machine.level2 // 2 or passes < 2:
             return None
-        steps, pace = list(shared.steps), costs.divide_up(width, passes)
+        steps, pace = list(shared.steps), divide_up(width, passes)
         for loop in reversed(self.nest.live(True)):
             steps[loop], pace = pace, pace * self.extents[loop]
-        steps[row_loops[-1]] = costs.divide_up(pace, rows)
+        steps[row_loops[-1]] = divide_up(pace, rows)
         pace *= row_tiles
         for loop in reversed(row_loops[:-1]):
             steps[loop], pace = pace, pace * self.extents[loop]

@@ -7,6 +7,7 @@ from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 from tierce import ir
+from tierce.ir import divide_up
 from tierce_cpu.machine import Machine
 from tierce_cpu.schedule import costs, dots
 from tierce_linalg.dialects import linalg
@@ -72,9 +73,7 @@ def recognize(op: linalg.Generic, machine: Machine, constants: Container[ir.Valu
     size = ir.element_bytes(value.type)
     depth = size * math.prod(extents[loop] for loop in loops if op.iterator_types[loop] == "reduction")
     scattered = not value.type.is_static or (depth % costs.PAGE == 0 and not slides)
-    height, vectors = costs.outer_product_tile(
-        machine, max(rows, 1), costs.divide_up(max(columns, 1), lanes), scattered
-    )
+    height, vectors = costs.outer_product_tile(machine, max(rows, 1), divide_up(max(columns, 1), lanes), scattered)
     width, in_line, constant = vectors * lanes, loops[-1] == column, value in constants
     paired = dots.paired_loop(op, machine)
     if paired is None or dots.streams_along(op, paired) is None or lanes < costs.lanes_for(op, machine):
@@ -96,9 +95,9 @@ def recognize(op: linalg.Generic, machine: Machine, constants: Container[ir.Valu
 def _stretch(op: linalg.Generic, panel_bytes: int, machine: Machine) -> tuple[int, int] | None:
     loop, share = op.reduction_dims[0], panel_bytes / (machine.level2 * _PANEL_SHARE)
     extent = op.static_loop_ranges()[loop]
-    size = costs.divide_up(extent, math.ceil(share or 1))
+    size = divide_up(extent, math.ceil(share or 1))
     if size > _STRETCH_GRANULE:
-        size = costs.divide_up(size, _STRETCH_GRANULE) * _STRETCH_GRANULE
+        size = divide_up(size, _STRETCH_GRANULE) * _STRETCH_GRANULE
     elif len(op.reduction_dims) == 1:
         size += size % 2  # so that no pair of steps is split
     return (loop, size) if share > 1 and size < extent and can_tile(op, loop) else None

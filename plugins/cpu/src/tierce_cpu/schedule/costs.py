@@ -26,10 +26,6 @@ _ADDRESS_REGISTERS = 8
 _MOST_ROWS, _MOST_VECTORS = 14, 8
 
 
-def divide_up(count: int, size: int) -> int:
-    return -(-count // size)
-
-
 def lanes_within(extent: int, most: int) -> int:
     """The smallest power of two that covers a loop, but at most `most`."""
     return min(most, 1 << max(extent - 1, 0).bit_length())

@@ -19,7 +19,6 @@ from tierce_std.dialects import cf, func, memref
 from tierce_std.transforms.func.outline import outline_ops
 
 _WORTH_A_CALL = 2048  # iterations
-_BUFFERS = (ir.MemRefType, ir.UnrankedMemRefType)
 
 
 def outline_kernels(op: ir.Operation) -> None:
@@ -73,7 +72,7 @@ def _chain(op: linalg.Generic) -> list[ir.Operation]:
 
 def _outline(ops: list[ir.Operation], caller: func.Func, known: dict[object, func.Func]) -> None:
     kernel, call = outline_ops(ops, f"kernel{len(known)}")
-    buffers = [(i, value) for i, value in enumerate(call.operands) if isinstance(value.type, _BUFFERS)]
+    buffers = [(i, value) for i, value in enumerate(call.operands) if isinstance(value.type, ir.AnyMemRefType)]
     for position, value in buffers:
         others = (other for i, other in buffers if i != position)
         if isinstance(value.type, ir.MemRefType) and not any(memref.may_alias(value, other) for other in others):

@@ -1,42 +1,16 @@
-"""Lays operands out for vectors: transposes ahead of tiling, and in `cpu-pack` the panels that tiling asked for."""
+"""`cpu-pack`: copies the operands of contractions into the panels that tiling asked for."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Container
-
 from tierce import ir
-from tierce.rewrite import Builder
-from tierce_cpu.machine import Machine
-from tierce_cpu.schedule.contractions import Contraction, recognize
+from tierce_cpu.schedule.contractions import Contraction
 from tierce_linalg.dialects import linalg
-from tierce_linalg.transforms import remaking
-from tierce_linalg.transforms.analysis import generics
 from tierce_linalg.transforms.graph.constants import constant_values, entry_function
-from tierce_linalg.transforms.graph.groups import adjoin_units, nominal, points
+from tierce_linalg.transforms.graph.groups import adjoin_units
 from tierce_linalg.transforms.graph.panels import Packer
 
 _PANELS = "tierce.panels"
 """On a contraction to be packed: the operand, and then each loop that is cut into blocks with their size."""
-
-_WORTH_TRANSPOSING = 16  # reads of each element
-
-
-def straighten(op: linalg.Generic, machine: Machine, constants: Container[ir.Value]) -> None:
-    """Transpose the weights, and other inputs read many times over, that lie across the vectors of the output."""
-    maps = list(op.indexing_maps)
-    column = generics.plain_loop(maps[-1].results[-1]) if maps[-1].results else None
-    if column is None or (generics.is_elementwise(op) and op.result in constants) or recognize(op, machine, constants):
-        return
-    for position, value in enumerate(op.inputs):
-        loops = maps[position].positions()
-        if loops and column in loops[:-1] and op.reads(position):
-            uses = points(op) / max(math.prod(nominal(value.type.shape)), 1)
-            if value in constants or uses >= _WORTH_TRANSPOSING:
-                order = sorted(range(len(loops)), key=lambda i: loops[i] == column)
-                op.set_operand(position, remaking.transpose(Builder.ahead_of(op), value, order))
-                maps[position] = ir.AffineMap.projection(maps[position].dims, (loops[i] for i in order))
-    op.indexing_maps = tuple(maps)
 
 
 def request_panels(op: linalg.Generic, plan: Contraction) -> None:

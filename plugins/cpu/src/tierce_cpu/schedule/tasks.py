@@ -9,8 +9,8 @@ from itertools import product
 from typing import NamedTuple
 
 from tierce import ir
+from tierce.ir import divide_up
 from tierce.rewrite import Builder
-from tierce_cpu.schedule.costs import divide_up
 from tierce_std.dialects import arith, indexing
 from tierce_std.dialects.indexing import D0
 from tierce_std.dialects.mixed import Size, as_value

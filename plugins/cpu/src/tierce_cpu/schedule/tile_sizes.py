@@ -6,6 +6,7 @@ import math
 from collections.abc import Container
 
 from tierce import ir
+from tierce.ir import divide_up
 from tierce.rewrite import Rewriter
 from tierce_cpu.machine import Machine
 from tierce_cpu.schedule import contractions, costs
@@ -97,7 +98,7 @@ class TileSizes:
         heaviest = max(group.members, key=points)
         if not unknown or not points(heaviest):
             return dict(sizes)
-        count = math.prod(costs.divide_up(axis.extent, sizes.get(axis.loop, axis.extent)) for axis in known)
+        count = math.prod(divide_up(axis.extent, sizes.get(axis.loop, axis.extent)) for axis in known)
         ranges, volume = group.root.loop_ranges(rewriter), heaviest.loop_ranges(rewriter)
         return {**sizes, **dynamic_tasks(rewriter, unknown, ranges, volume, work / points(heaviest), cores, count)}
 

@@ -7,6 +7,7 @@ from tierce.rewrite import Rewriter
 from tierce_cpu.machine import describe
 from tierce_cpu.marks import KERNEL
 from tierce_cpu.schedule import packing
+from tierce_cpu.schedule.straightening import straighten
 from tierce_cpu.schedule.tile_sizes import TileSizes
 from tierce_linalg.dialects import linalg
 from tierce_linalg.transforms.analysis import generics
@@ -29,7 +30,7 @@ def tile_and_fuse(op: ir.Operation, *, entry: str = "main", cpu: str = "") -> No
     function = entry_function(op, entry)
     machine, constants = describe(cpu), constant_values(function)
     for inner in filter(generics.on_tensors, op.walk()):
-        packing.straighten(inner, machine, constants)
+        straighten(inner, machine, constants)
     choices = TileSizes(machine, constant_values(function))  # the transposes of weights are constants too
     ops = list(filter(generics.on_tensors, op.walk()))
     ordered = set(filter(must_keep_order, ops))

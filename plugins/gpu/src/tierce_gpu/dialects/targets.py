@@ -55,18 +55,22 @@ class TargetRecord(llvm.Record):
 
     @classmethod
     def attach(cls, root: ir.Operation, names: str, **given: str) -> None:
-        """To the gpu modules whose names match a regular expression."""
         target = cls.of(**{key: value for key, value in given.items() if value != cls.defaults[key]})
-        try:
-            pattern = re.compile(names)
-        except re.error as error:
-            raise Error(f"'{names}' is no regular expression: {error}") from None
-        for each in root.walk(gpu.Module):
-            if pattern.search(each.sym_name):
-                each.targets = tuple(dict.fromkeys([*(each.targets or ()), target]))
+        attach(root, names, target)
 
     @classmethod
     def chip_in(cls, root: ir.Operation) -> str | None:
         """The first that a gpu module names."""
         targets = (target for each in root.walk(gpu.Module) for target in each.targets or ())
         return next((target.get("chip") for target in targets if isinstance(target, cls)), None)
+
+
+def attach(root: ir.Operation, names: str, target: ir.Attribute) -> None:
+    """Add a target to the gpu modules whose names match a regular expression."""
+    try:
+        pattern = re.compile(names)
+    except re.error as error:
+        raise Error(f"'{names}' is no regular expression: {error}") from None
+    for each in root.walk(gpu.Module):
+        if pattern.search(each.sym_name):
+            each.targets = tuple(dict.fromkeys([*(each.targets or ()), target]))

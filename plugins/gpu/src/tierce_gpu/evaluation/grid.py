@@ -11,6 +11,7 @@ from itertools import product
 from typing import Any, NamedTuple
 
 from tierce import Error, ir
+from tierce.ir import divide_up
 from tierce.ir.blame import located
 from tierce_gpu.dialects import gpu
 from tierce_gpu.dialects.gpu.subgroups import USUAL_LANES, lanes_needed
@@ -19,6 +20,7 @@ from tierce_gpu.library.printf import format_line
 from tierce_interp import library
 from tierce_interp.evaluation import Frame, Running, Step, evaluates, prepares, thread
 from tierce_interp.memory import Allocation, MemRef, layout_for
+from tierce_std.runner import write
 
 Point = Sequence[int]
 
@@ -76,7 +78,7 @@ _QUERIES: dict[str, Callable[[Invocation], Any]] = {
     "gpu.lane_id": lambda me: me.lane,
     "gpu.subgroup_id": lambda me: me.number // me.grid.lanes,
     "gpu.subgroup_size": lambda me: me.grid.lanes,
-    "gpu.num_subgroups": lambda me: -(-math.prod(me.grid.threads) // me.grid.lanes),
+    "gpu.num_subgroups": lambda me: divide_up(math.prod(me.grid.threads), me.grid.lanes),
     "gpu.dynamic_shared_memory": lambda me: me.shared,
 }
 
@@ -96,7 +98,7 @@ def _query(op: ir.Operation, frame: Frame) -> Any:
 def _printf(op: gpu.Printf, frame: Frame) -> None:
     kinds = (float if isinstance(value.type, ir.FloatType) else int for value in op.args)
     numbers = [kind(library.printable(frame, frame[value])) for kind, value in zip(kinds, op.args)]
-    library.write(format_line(op.format, numbers))
+    write(format_line(op.format, numbers))
 
 
 @prepares("gpu.launch", "gpu.launch_func")

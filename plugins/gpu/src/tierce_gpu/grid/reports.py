@@ -17,8 +17,8 @@ from tierce_gpu.grid.primitives import FAILURE
 from tierce_gpu.library.printf import format_line
 from tierce_gpu.transforms.device_code import kernels, log
 from tierce_gpu.transforms.host_code.launching import Externals
-from tierce_interp.library import write
 from tierce_std.dialects import arith, cf, func
+from tierce_std.runner import write
 from tierce_std.transforms.checks.reporting import REPORT_VALUE, require
 
 _formats: dict[str, int] = {}

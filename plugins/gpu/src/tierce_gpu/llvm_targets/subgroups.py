@@ -9,6 +9,7 @@ from typing import Any
 
 from tierce import ir
 from tierce.dialect import FunctionLike
+from tierce.ir import divide_up
 from tierce.rewrite import Rewriter, constant_int
 from tierce_gpu.dialects import gpu
 from tierce_gpu.transforms.device_code.sizes import known_size
@@ -95,7 +96,7 @@ class Subgroup(ABC):
             wide = b(arith.IndexCast(value, result=ir.with_element(type, ir.i64)))
             return b(arith.IndexCast(self.by_words(wide, move), result=type))
         width = ir.bit_width(type) * (type.size if isinstance(type, ir.VectorType) else 1)
-        count = -(-width // 32)
+        count = divide_up(width, 32)
         bits, padded = ir.IntegerType(width), ir.IntegerType(32 * count)
         value = reinterpret(b, value, bits)
         value = value if bits is padded else b(arith.ExtUI(value, result=padded))

@@ -22,10 +22,11 @@ from tierce_gpu.runtime.launches import Launch, LoadedKernel, byte_range
 from tierce_gpu.runtime.reach import Reach
 from tierce_gpu.runtime.repeats import STREAK, Repeat
 from tierce_gpu.runtime.session import Action, Session
-from tierce_gpu.transforms.device_code.accesses import access_of, is_memref
+from tierce_gpu.transforms.device_code.accesses import access_of
 from tierce_gpu.transforms.device_code.arguments import element_bytes, is_buffer_view, widen
 from tierce_gpu.transforms.host_code.launching import Externals, descriptor_of, scalars_of, workgroup_of
 from tierce_std.dialects import arith, func, memref
+from tierce_std.dialects.memref import is_memref
 
 
 def instrument(module: Module, entry: str, session: Session, kernels: Mapping[ir.Attribute, LoadedKernel]) -> None:

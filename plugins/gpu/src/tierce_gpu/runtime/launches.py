@@ -19,7 +19,7 @@ from tierce_gpu.transforms.device_code.accesses import access_of
 from tierce_gpu.transforms.device_code.arguments import element_bytes, passed_fields, positions
 from tierce_gpu.transforms.device_code.prepare import prepare_kernel
 from tierce_gpu.transforms.host_code.limits import check_sizes, check_workgroup
-from tierce_interp.library import write
+from tierce_std.runner import write
 
 _LOG_BYTES = 4 * (log.CAPACITY + 4)
 _EMPTY_BYTES = 16

@@ -10,6 +10,7 @@ from operator import attrgetter
 from typing import Any
 
 from tierce import Error
+from tierce.ir import divide_up
 from tierce_gpu.device import Device, Dispatch
 from tierce_gpu.transforms.device_code.accesses import Access
 from tierce_gpu.transforms.device_code.log import Message
@@ -36,7 +37,7 @@ class Mirror:
 
     @property
     def capacity(self) -> int:
-        return -(-(self.end - self.start) // _GRAIN) * _GRAIN
+        return divide_up(self.end - self.start, _GRAIN) * _GRAIN
 
 
 Kept = dict[tuple[int, int], Mirror]

@@ -10,8 +10,8 @@ from tierce.builtin import Module
 from tierce.dialect import FunctionLike
 from tierce.ir.symbols import references, symbols_of
 from tierce_gpu.dialects import gpu
-from tierce_gpu.transforms.device_code.accesses import is_memref
 from tierce_std.dialects import func, memref
+from tierce_std.dialects.memref import is_memref
 
 
 class Reach:

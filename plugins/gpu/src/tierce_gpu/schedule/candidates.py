@@ -11,13 +11,13 @@ from tierce.ir import Value
 from tierce.rewrite import constant_int
 from tierce_gpu.dialects import gpu
 from tierce_gpu.schedule.code import indices
+from tierce_gpu.schedule.code.bodies import LOOKUPS
 from tierce_linalg.dialects import linalg
 from tierce_linalg.transforms.analysis import generics, independence
 from tierce_std.dialects import affine, cf, func, memref, scf
 from tierce_std.transforms.checks import REPORT_VALUE
 from tierce_tensor.dialects import tensor
 
-LOOKUPS = (tensor.Extract, memref.Load)
 _DIALECTS = ("arith.", "math.", "index.", "ub.")
 _FLOW = (scf.If, scf.For, scf.While, scf.Yield, scf.Condition, linalg.Index, linalg.Yield, cf.Assert)
 _NO_LAUNCH_INSIDE = (linalg.Structured, gpu.Launch, scf.Forall, scf.Parallel, tensor.Pad)

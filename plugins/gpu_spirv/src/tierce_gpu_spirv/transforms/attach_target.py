@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from tierce import ir
 from tierce.diagnostics import Error
-from tierce_gpu.dialects import gpu
+from tierce_gpu.dialects.targets import attach
 from tierce_gpu_spirv.dialects import spirv
 
 
@@ -19,13 +19,6 @@ def attach_target(
     """Add a target to each gpu.module whose name matches the pattern `module`."""
     if not re.fullmatch(r"v1\.[0-6]", ver):
         raise Error(f"'{ver}' is no version of SPIR-V; they run from v1.0 to v1.6")
-    try:
-        pattern = re.compile(module)
-    except re.error as error:
-        raise Error(f"'{module}' is no regular expression: {error}") from None
     triple = spirv.VerCapExt(int(ver[3]), tuple(caps), tuple(exts))
     target = spirv.TargetEnv(triple, spirv.ResourceLimits(), client_api, vendor, device_type, device_id)
-    for each in op.walk(gpu.Module):
-        if pattern.search(each.sym_name):
-            listed = getattr(each.attributes.get("targets"), "values", ())
-            each.attributes["targets"] = ir.ArrayAttr(tuple(dict.fromkeys((*listed, target))))
+    attach(op, module, target)

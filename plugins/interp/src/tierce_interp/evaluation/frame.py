@@ -80,15 +80,15 @@ class Frame(dict[Any, Any]):
 
     def shape(self, value: ir.Value) -> values.Shape:
         held = self[value]
-        return held.sizes if isinstance(value.type, values.MEMREF_TYPES) else values.shape_of(held, value.type)
+        return held.sizes if isinstance(value.type, ir.AnyMemRefType) else values.shape_of(held, value.type)
 
     def contents(self, value: ir.Value) -> Any:
         """A tensor, or the elements of a memref as one."""
-        return self[value].read() if isinstance(value.type, values.MEMREF_TYPES) else self[value]
+        return self[value].read() if isinstance(value.type, ir.AnyMemRefType) else self[value]
 
     def deliver(self, destination: ir.Value, result: Any) -> Any:
         """What an op gives for a destination: a tensor's new value, or nothing once a memref holds it."""
-        return self[destination].write(result) if isinstance(destination.type, values.MEMREF_TYPES) else result
+        return self[destination].write(result) if isinstance(destination.type, ir.AnyMemRefType) else result
 
     def observe(self, value: Any, what: str = "") -> Any:
         """A value that is to be printed or returned, and so must be defined."""

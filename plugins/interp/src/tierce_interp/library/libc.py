@@ -6,9 +6,10 @@ from typing import Any, NoReturn
 
 from tierce.diagnostics import Error
 from tierce_interp.evaluation import Frame
-from tierce_interp.library.output import printable, write
+from tierce_interp.library.output import printable
 from tierce_interp.library.printf import character, format_c
 from tierce_interp.library.registry import provide_c
+from tierce_std.runner import write
 
 
 def allocate(frame: Frame, alignment: int, size: int) -> int:

@@ -1,24 +1,13 @@
-"""What programs write: text on the standard streams, and the values in the message of a failed assertion."""
+"""The values that programs show: those that they print, and those in the message of a failed assertion."""
 
 from __future__ import annotations
 
-import sys
-from typing import Any, TextIO
+from typing import Any
 
 from tierce_interp.evaluation import Frame
 from tierce_interp.library.registry import provides
 
 _REPORTED = "values for the next failed assertion"
-
-
-def write(text: str, stream: TextIO | None = None) -> None:
-    """To standard output by default."""
-    stream = stream or sys.stdout
-    if text.isascii() or not hasattr(stream, "buffer"):
-        stream.write(text)
-    else:
-        stream.flush()
-        stream.buffer.write(text.encode(errors="surrogateescape"))
 
 
 def printable(frame: Frame, value: Any) -> Any:

@@ -16,10 +16,11 @@ from tierce.text.files import parse_type
 from tierce_interp import values
 from tierce_interp.evaluation import Frame
 from tierce_interp.library.descriptors import provide_lowered
-from tierce_interp.library.output import printable, write
+from tierce_interp.library.output import printable
 from tierce_interp.library.registry import Function, provide_c, provides
 from tierce_interp.memory import MemRef
 from tierce_std import runner
+from tierce_std.runner import write
 
 _RANKS = range(5)
 """Those that have a printer of their own, such as `printMemref2dF32`."""

@@ -96,7 +96,7 @@ def _bitcast(op: ir.Operation, source: ir.Type, result: ir.Type) -> Kernel:
 
 
 def _refuse_memrefs(op: ir.Operation) -> None:
-    if isinstance(op.result.type, values.MEMREF_TYPES):
+    if isinstance(op.result.type, ir.AnyMemRefType):
         raise op.error("has no meaning at run time on a memref")
 
 

@@ -21,7 +21,7 @@ def _same_bits(one: ir.Type, other: ir.Type) -> bool:
         all(isinstance(element, ir.IntegerType | ir.IndexType) for element in elements)
         and ir.bit_width(one) == ir.bit_width(other)
         and ir.with_element(one, elements[1]) is other
-        and not isinstance(one, values.MEMREF_TYPES)
+        and not isinstance(one, ir.AnyMemRefType)
     )
 
 

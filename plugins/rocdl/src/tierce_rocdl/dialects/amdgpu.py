@@ -46,7 +46,7 @@ _Word = Constraint("i32", lambda type: type is ir.i32)
 _T = Variable()
 
 
-def is_global(type: ir.MemRefType | ir.UnrankedMemRefType) -> bool:
+def is_global(type: ir.AnyMemRefType) -> bool:
     """Whether a memref's memory space is one that a buffer descriptor can point into."""
     space = type.memory_space
     return space is None or space is gpu.GLOBAL or (isinstance(space, ir.IntegerAttr) and space.value in (0, 1))

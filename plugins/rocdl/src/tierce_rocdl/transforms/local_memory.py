@@ -39,7 +39,7 @@ def local_memory(scope: ir.Operation) -> set[ir.Value]:
     found: set[ir.Value] = set()
     while pending:
         value = pending.pop()
-        if isinstance(value.type, ir.MemRefType | ir.UnrankedMemRefType) and value not in found:
+        if isinstance(value.type, ir.AnyMemRefType) and value not in found:
             found.add(value)
             pending += (receiver for user in value.users for receiver in _receivers(user))
     return found

@@ -11,7 +11,8 @@ from tierce.ir.elements import storage_bytes
 from tierce.pipeline import ignores
 from tierce.rewrite import Builder
 from tierce_std.dialects import affine, indexing, memref, scf
-from tierce_tensor.transforms.deallocate.flow import is_memref, only_accesses
+from tierce_std.dialects.memref import is_memref
+from tierce_tensor.transforms.deallocate.flow import only_accesses
 
 _SEQUENTIAL = (scf.For, scf.While, affine.For)
 _RUNS_ONCE = (scf.If, scf.IndexSwitch, scf.ExecuteRegion, affine.If)

@@ -34,8 +34,7 @@ def _drop_results(function: func.Func, dropped: Collection[int]) -> None:
     kept = [i for i in range(len(function.signature.results)) if i not in dropped]
     for end in _returns(function):
         end.set_operands([end.operands[i] for i in kept])
-    inputs = tuple(argument.type for argument in function.arguments)
-    function.function_type = ir.FunctionType(inputs, tuple(function.signature.results[i] for i in kept))
+    function.retype(function.signature.results[i] for i in kept)
     if function.res_attrs:
         function.res_attrs = tuple(function.res_attrs[i] for i in kept) or None
 

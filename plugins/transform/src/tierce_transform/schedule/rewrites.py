@@ -15,7 +15,7 @@ from tierce_linalg.dialects import linalg
 from tierce_std.dialects import memref
 from tierce_tensor.dialects import tensor
 from tierce_tensor.transforms.bufferize import one_shot
-from tierce_tensor.transforms.empty_tensors import replace_with_allocation
+from tierce_tensor.transforms.empty_buffers import replace_with_allocation
 from tierce_transform.schedule.matching import is_loop
 from tierce_transform.schedule.targets import expect, expect_isolated, rewriter_at
 from tierce_transform.transforms.pattern_sets import PATTERN_SETS, apply_sets

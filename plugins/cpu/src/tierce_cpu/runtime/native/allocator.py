@@ -29,7 +29,7 @@ from tierce_cpu.runtime.native.language import (
     select,
     stack,
     when,
-)  # fmt: skip
+)
 
 _PAGE = 4096
 _HUGE_PAGE = 2 << 20

@@ -30,7 +30,7 @@ from tierce_cpu.runtime.native.language import (
     stack,
     store,
     when,
-)  # fmt: skip
+)
 
 _HEAD = object.__basicsize__
 _C_ORDER = 0

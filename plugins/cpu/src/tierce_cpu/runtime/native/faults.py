@@ -23,7 +23,7 @@ from tierce_cpu.runtime.native.language import (
     stack,
     static,
     when,
-)  # fmt: skip
+)
 
 _OPAQUE_WORDS = 64
 """Room for a jmp_buf or a pthread_attr_t on any platform."""

@@ -21,7 +21,7 @@ from tierce_cpu.runtime.native.language import (
     select,
     typed,
     when,
-)  # fmt: skip
+)
 
 _FRACTION = 52
 _BIAS = 1023

@@ -39,7 +39,7 @@ from tierce_cpu.runtime.native.language import (
     store_atomic,
     update_atomic,
     when,
-)  # fmt: skip
+)
 
 _MAX_THREADS = 1024
 _STACK_BYTES = 8 << 20

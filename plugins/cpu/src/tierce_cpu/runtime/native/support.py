@@ -26,7 +26,7 @@ from tierce_cpu.runtime.native.language import (
     select,
     typed,
     when,
-)  # fmt: skip
+)
 
 _STATE = 624
 _LOW = 0xFFFFFFFF

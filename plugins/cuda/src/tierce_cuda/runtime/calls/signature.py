@@ -14,7 +14,7 @@ from tierce.backend import EntryPoint
 from tierce.backend.arguments import check_argument
 from tierce.diagnostics import Error
 from tierce_cpu.calls.general import fits
-from tierce_cpu.calls.signature import InPlace, is_scalar, lanes_of, spare_bits
+from tierce_cpu.calls.signature import is_scalar, lanes_of, spare_bits
 from tierce_cuda.chips import BUFFER_ALIGNMENT
 from tierce_cuda.runtime.arrays.dlpack import Imported
 from tierce_cuda.runtime.arrays.layouts import CUDA, MAIN_MEMORY, DLDevice, Layout, Reading, device_of
@@ -64,7 +64,7 @@ class Signature:
         self._positions = [i for i in range(len(entry.signature.inputs)) if i not in entry.constants]
         self.types, self.results = [entry.signature.inputs[i] for i in self._positions], entry.signature.results
         self.arrays = [i for i, type in enumerate(self.types) if not is_scalar(type)]
-        self.writable = [i for i, type in enumerate(self.types) if isinstance(type, InPlace)]
+        self.writable = [i for i, type in enumerate(self.types) if isinstance(type, ir.AnyMemRefType)]
         self.host_only = next(filter(_needs_conversion, (*self.types, *self.results)), None)
         """A type whose elements native code holds otherwise than an array does, so that only the host can pass it."""
 

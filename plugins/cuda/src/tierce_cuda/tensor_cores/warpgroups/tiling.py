@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from tierce.ir import divide_up
 from tierce_cuda.chips import WARP
 from tierce_cuda.tensor_cores.products import Product
 from tierce_cuda.tensor_cores.warpgroups.strided import LINE, LINE_BYTES, Strided
@@ -43,9 +44,9 @@ def choose_tiling(product: Product, operands: Sequence[Strided]) -> Tiling:
     batch, rows, columns = product.typical_sizes()
 
     def time(tiling: Tiling) -> int:
-        tiles = batch * -(-rows // tiling.rows) * -(-columns // tiling.columns)
+        tiles = batch * divide_up(rows, tiling.rows) * divide_up(columns, tiling.columns)
         stage = max(tiling.rows * tiling.columns, _LINE_COST * (tiling.rows + tiling.columns))
-        return -(-tiles // product.kernel.model.units) * stage
+        return divide_up(tiles, product.kernel.model.units) * stage
 
     best = min(_TILINGS, key=time)
     # Lines that straddle those of the cache take twice the requests, and then sharing the copies pays.

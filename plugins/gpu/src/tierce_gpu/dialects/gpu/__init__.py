@@ -157,4 +157,4 @@ __all__ = [
     "address_space",
     "dialect",
     "token",
-]  # fmt: skip
+]

@@ -73,7 +73,7 @@ class MMAMatrixType(ir.Type):
         return f'!gpu.mma_matrix<{"x".join(map(str, self.shape))}x{show(self.element)}, "{self.role}">'
 
 
-def address_space(type: ir.MemRefType | ir.UnrankedMemRefType) -> str | None:
+def address_space(type: ir.AnyMemRefType) -> str | None:
     """The gpu address space of a memref, if it names one."""
     space = type.memory_space
     return str(space.value) if isinstance(space, EnumAttr) and AddressSpace.accepts(space) else None

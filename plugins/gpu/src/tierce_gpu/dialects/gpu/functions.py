@@ -69,8 +69,7 @@ class Attributed(ir.Operation):
 
     def add_workgroup_attribution(self, type: ir.Type) -> ir.Value:
         block, count = self.regions[0].block, self.workgroup_count
-        added, position = block.add_argument(type), self.leading_arguments + count
-        block.set_arguments([*block.arguments[:position], added, *block.arguments[position:-1]])
+        added = block.add_argument(type, self.leading_arguments + count)
         self.attributes[WORKGROUP_COUNT] = ir.IntegerAttr.of(count + 1)
         return added
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
+from tierce.ir import divide_up
 from tierce_gpu.device import Triple
 from tierce_gpu.grid import primitives
 from tierce_gpu.grid.nodes import (
@@ -30,7 +31,7 @@ class Layout(NamedTuple):
 
     @property
     def gangs_in_row(self) -> int:
-        return -(-self.row // self.lanes)
+        return divide_up(self.row, self.lanes)
 
     @property
     def gangs(self) -> int:

@@ -8,6 +8,7 @@ from typing import Any
 
 from tierce import ir
 from tierce.diagnostics import Location
+from tierce.ir import divide_up
 from tierce_gpu.grid.nodes import PHI, Branch, Detail, Item, Kind, Node
 from tierce_llvm.dialects import llvm
 from tierce_llvm.dialects.llvm.arithmetic import IntegerPredicate
@@ -97,7 +98,7 @@ class NodeBuilder:
         bits, found = [retype(leaf, ir.IntegerType(old)) for leaf in leaves], []
         for position, type in enumerate(types):
             start, parts = position * new, []
-            for source in range(start // old, min(-(-(start + new) // old), len(bits))):
+            for source in range(start // old, min(divide_up(start + new, old), len(bits))):
                 part = self.binary(llvm.LShr, bits[source], max(start - source * old, 0))
                 part = self.resize(part, ir.IntegerType(new))
                 parts.append(self.binary(llvm.Shl, part, max(source * old - start, 0)))

@@ -12,6 +12,7 @@ from functools import partial
 from typing import NamedTuple
 
 from tierce import ir
+from tierce.ir import divide_up
 from tierce_gpu.grid import primitives
 from tierce_gpu.grid.analysis.layout import Layout
 from tierce_gpu.grid.analysis.levels import has_barrier, is_divergent, is_recomputed, is_shared
@@ -123,7 +124,7 @@ class Workgroup:
         if kind == primitives.GROUP_SIZE:
             return code.constant(layout.size[node.position])
         if kind in (primitives.SUBGROUP_SIZE, primitives.SUBGROUP_COUNT):
-            count = -(-math.prod(layout.size) // layout.subgroup_size)
+            count = divide_up(math.prod(layout.size), layout.subgroup_size)
             return code.constant(count if kind == primitives.SUBGROUP_COUNT else layout.subgroup_size)
         if kind == SHARED_MEMORY:
             return self._reserve(node, node.memory.size, True)

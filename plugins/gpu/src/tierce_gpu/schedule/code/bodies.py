@@ -9,7 +9,6 @@ from tierce.dialect import ConstantLike
 from tierce.effects import effects_of, is_pure
 from tierce.ir import Value
 from tierce.rewrite import constant_int
-from tierce_gpu.schedule.candidates import LOOKUPS
 from tierce_gpu.schedule.code import indices
 from tierce_gpu.schedule.code.indices import Index
 from tierce_gpu.schedule.code.kernel import Kernel
@@ -20,6 +19,8 @@ from tierce_std.dialects import affine, arith, math, memref
 from tierce_std.transforms.arith.fma import fuses_into_user
 from tierce_std.transforms.checks import DIVISIONS
 from tierce_tensor.dialects import tensor
+
+LOOKUPS = (tensor.Extract, memref.Load)
 
 
 class Bodies:

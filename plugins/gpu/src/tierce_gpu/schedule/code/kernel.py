@@ -65,8 +65,7 @@ class Kernel(Writer):
         if isinstance(op := value.owner, ir.Operation) and ConstantLike in op.traits:
             return self.share((type(op), value.type, *op.attributes.values()), op.clone, ())
         block, count = self.function.body.block, len(self.arguments)
-        self.arguments[value] = added = block.add_argument(value.type)
-        block.set_arguments([*block.arguments[:count], added, *block.arguments[count:-1]])
+        self.arguments[value] = added = block.add_argument(value.type, count)
         self.function.function_type = ir.FunctionType(tuple(each.type for each in self.arguments), ())
         return added
 

@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from functools import partial, reduce
 
 from tierce import ir
-from tierce.ir import Value
+from tierce.ir import Value, divide_up
 from tierce_gpu.dialects import gpu
 from tierce_gpu.dialects.gpu.subgroups import USUAL_LANES
 from tierce_gpu.schedule import structure
@@ -90,7 +90,7 @@ class _Team:
         self.across = structure.runs_across(ops[-1]) and rows > 1
         widest = max(model.lanes_of(value.type) for value in ops[-1].body.block.arguments)
         self.lanes = 1 if self.across else math.gcd(widest, *(volume(each).multiple for each in extents))
-        chunks = power_of_two(-(-length // self.lanes))
+        chunks = power_of_two(divide_up(length, self.lanes))
         self.size, self.count = (
             _teams_across(model, rows, chunks) if self.across else _teams_along(model, rows, length, chunks)
         )
@@ -108,7 +108,11 @@ class _Team:
         """Run `body` on the thread's positions in a row, and whether each is really its own."""
         span = self.size * self.lanes
         held = not length.terms and length.constant <= self.size * _HELD_ELEMENTS
-        count = max(-(-length.constant // span), 1) if held else min(_CHUNKS_IN_FLIGHT, -(-length.typical // span))
+        count = (
+            max(divide_up(length.constant, span), 1)
+            if held
+            else min(_CHUNKS_IN_FLIGHT, divide_up(length.typical, span))
+        )
 
         def step(number: Index, carried: list[Value]) -> list[Value]:
             chunk = []

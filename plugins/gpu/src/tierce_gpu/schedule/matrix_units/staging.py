@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from tierce.ir import Value
+from tierce.ir import Value, divide_up
 from tierce_gpu.schedule.code.indices import Index, delinearize, volume
 from tierce_gpu.schedule.kernels.stages import Share, Window, accumulate
 from tierce_gpu.schedule.matrix_units.products import NarrowProduct
@@ -66,7 +66,7 @@ def _tiling(product: NarrowProduct) -> _Tiling:
     """The largest that wastes little at the edges and still occupies the device."""
     (batch, rows, columns), model = product.typical_sizes(), product.kernel.model
     for tiling in _TILINGS:
-        tiles = -(-rows // tiling.rows) * -(-columns // tiling.columns)
+        tiles = divide_up(rows, tiling.rows) * divide_up(columns, tiling.columns)
         is_full = 4 * rows * columns >= 3 * tiles * tiling.rows * tiling.columns
         size = 4 * (DEPTH + _SKEW) * (tiling.rows + tiling.columns) + _SPARE_BYTES  # two stages, of 2 bytes an element
         if is_full and size <= model.memory and batch * tiles >= model.units:

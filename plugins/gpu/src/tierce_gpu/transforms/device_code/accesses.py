@@ -10,11 +10,12 @@ from tierce.declare.functions import FunctionLike
 from tierce.dialect import NoMemoryEffect, Terminator
 from tierce.interfaces import Effects
 from tierce.ir.symbols import lookup
+from tierce_std import runner
 from tierce_std.dialects import func
+from tierce_std.dialects.memref import is_memref
 
 WRITES_THROUGH = "tierce.writes_through"
 """On an op without effects that describes its memref to hardware which then writes it."""
-_READERS = ("printMemref", "verifyMemRef")
 
 
 class Access(IntEnum):
@@ -22,10 +23,6 @@ class Access(IntEnum):
     MAY_WRITE = 1
     """The memref goes where it cannot be followed."""
     WRITES = 2
-
-
-def is_memref(value: ir.Value) -> bool:
-    return isinstance(value.type, ir.MemRefType | ir.UnrankedMemRefType)
 
 
 def access_of(value: ir.Value, within: Container[ir.Operation] | None = None) -> Access:
@@ -40,7 +37,7 @@ def access_of(value: ir.Value, within: Container[ir.Operation] | None = None) ->
         if isinstance(user, func.Call) and isinstance(callee := lookup(user, user.callee), FunctionLike):
             if not callee.is_declaration:
                 aliases += [inner for inner, outer in zip(callee.arguments, user.operands) if outer is value]
-            elif not user.callee.startswith(_READERS):
+            elif not user.callee.startswith(runner.READERS):
                 found = Access.MAY_WRITE
         elif effects := Effects.of(user):
             listed = list(effects(user))

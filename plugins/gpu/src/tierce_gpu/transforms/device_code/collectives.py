@@ -9,6 +9,7 @@ import math
 from collections.abc import Callable, Sequence
 
 from tierce import ir
+from tierce.ir import divide_up
 from tierce.rewrite import Builder
 from tierce_gpu.dialects import gpu
 from tierce_gpu.dialects.gpu.subgroups import USUAL_LANES, lanes_needed
@@ -111,7 +112,7 @@ class _Workgroup:
         if isinstance(op, gpu.SubgroupId):
             return [b(arith.DivUI(self.thread, as_value(b, self.lanes)))]
         if isinstance(op, gpu.SubgroupQuery):
-            return [as_value(b, self.lanes if isinstance(op, gpu.SubgroupSize) else -(-self.size // self.lanes))]
+            return [as_value(b, self.lanes if isinstance(op, gpu.SubgroupSize) else divide_up(self.size, self.lanes))]
         return self.exchange(b, op)[: len(op.results)]
 
     def exchange(self, b: Builder, op: ir.Operation) -> list[ir.Value]:

@@ -9,9 +9,9 @@ from tierce.ir.symbols import symbols_of
 from tierce.rewrite import Builder, constant_int
 from tierce_gpu.device import Triple
 from tierce_gpu.dialects import gpu
-from tierce_gpu.transforms.device_code.accesses import is_memref
 from tierce_gpu.transforms.device_code.arguments import positions
 from tierce_std.dialects import arith, func, memref
+from tierce_std.dialects.memref import is_memref
 from tierce_vector.dialects import vector
 
 

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from tierce import ir
 from tierce.diagnostics import Error
 from tierce.effects import effects_of
+from tierce.ir import divide_up
 from tierce.rewrite import Rewriter, constant_int
 from tierce_gpu.dialects import gpu
 from tierce_gpu.dialects.gpu.attributes import PROCESSORS
@@ -73,7 +74,7 @@ def _nest(loop: scf.Parallel) -> list[scf.Parallel] | None:
 def _most_trips(dimension: _Dimension) -> int | None:
     solver = indexing.Solver()
     span, step = solver.highest(solver.of(dimension.upper) - solver.of(dimension.lower)), solver.lowest(dimension.step)
-    return None if span is None or step is None or step < 1 else -(-span // step)
+    return None if span is None or step is None or step < 1 else divide_up(span, step)
 
 
 def _launch(b: Rewriter, dimensions: Sequence[_Dimension], outermost: ir.Operation) -> gpu.Launch:

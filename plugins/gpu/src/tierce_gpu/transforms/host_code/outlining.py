@@ -107,6 +107,6 @@ def _make_kernel(launch: gpu.Launch, name: str, captures: list[ir.Value]) -> gpu
         if isinstance(op, gpu.LaunchTerminator):
             Builder.ahead_of(op).insert(gpu.Return([]))
             op.erase()
-        elif not mapping.keys().isdisjoint(op.operands):
-            op.set_operands([mapping.get(value, value) for value in op.operands])
+        else:
+            op.remap_operands(mapping)
     return kernel

@@ -8,10 +8,11 @@ from tierce.builtin import Module
 from tierce.ir.symbols import cached_symbols, lookup
 from tierce_cpu.pipeline import spell_options
 from tierce_gpu.dialects import gpu
-from tierce_gpu.transforms.device_code.accesses import Access, access_of, is_memref
+from tierce_gpu.transforms.device_code.accesses import Access, access_of
 from tierce_gpu.transforms.device_code.arguments import check_passable
 from tierce_gpu.transforms.host_code.to_host import to_host
 from tierce_std.dialects import memref
+from tierce_std.dialects.memref import is_memref
 from tierce_std.dialects.memref.metadata import buffer_under
 
 

@@ -67,7 +67,7 @@ def _retype(op: ir.Operation, keep_spaces: bool) -> None:
     def convert(type: ir.Type) -> ir.Type:
         if isinstance(type, ir.FunctionType):
             return ir.FunctionType(tuple(map(convert, type.inputs)), tuple(map(convert, type.results)))
-        if isinstance(type, ir.MemRefType | ir.UnrankedMemRefType) and gpu.address_space(type) and not keep_spaces:
+        if isinstance(type, ir.AnyMemRefType) and gpu.address_space(type) and not keep_spaces:
             return type.__class__(*type.parameters()[:-1])
         return ir.i1 if type is gpu.token and not isinstance(op, gpu.Launching) else type
 

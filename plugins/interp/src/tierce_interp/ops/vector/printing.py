@@ -11,6 +11,7 @@ from tierce import ir
 from tierce_interp import library, values
 from tierce_interp.evaluation import Frame, evaluates
 from tierce_std import runner
+from tierce_std.runner import write
 from tierce_vector.dialects import vector
 
 _PUNCTUATION = {
@@ -28,7 +29,7 @@ def _spell(lanes: Any, scalar: Callable[[Any], str]) -> str:
 @evaluates("vector.print")
 def _print(op: vector.Print, frame: Frame) -> None:
     if op.string_literal is not None:
-        library.write(op.string_literal)
+        write(op.string_literal)
         return
     text = ""
     if op.source is not None:
@@ -38,4 +39,4 @@ def _print(op: vector.Print, frame: Frame) -> None:
             value = value != 0
         shaped = np.atleast_1d(value) if isinstance(op.source.type, ir.VectorType) else values.as_scalar(value)
         text = _spell(shaped, runner.format_float if isinstance(element, ir.FloatType) else scalar)
-    library.write(text + _PUNCTUATION[op.punctuation])
+    write(text + _PUNCTUATION[op.punctuation])

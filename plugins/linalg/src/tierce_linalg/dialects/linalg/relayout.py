@@ -18,7 +18,7 @@ from tierce.dialect import (
     template,
     variadic_operand,
 )
-from tierce.ir import DYNAMIC, Value
+from tierce.ir import DYNAMIC, Value, divide_up
 from tierce.rewrite import Builder
 from tierce_linalg.dialects.linalg.base import dialect
 from tierce_std.dialects import mixed
@@ -112,7 +112,7 @@ class Relayout(ir.Operation):
             raise self.error(f"has inner tile sizes that differ from the last dimensions of '{packed}'")
         outer = list(plain.shape)
         for position, tile in zip(positions, tiles, strict=True):
-            outer[position] = DYNAMIC if DYNAMIC in (tile, outer[position]) else -(-outer[position] // tile)
+            outer[position] = DYNAMIC if DYNAMIC in (tile, outer[position]) else divide_up(outer[position], tile)
         wanted = packed.with_shape([*_permuted(outer, self.outer_dims_perm), *tiles])
         if not ir.compatible_shapes(wanted.shape, packed.shape):
             raise self.error(f"expected '{wanted}' to hold the packed data, but got '{packed}'")

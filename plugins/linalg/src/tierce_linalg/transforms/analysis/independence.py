@@ -31,7 +31,7 @@ def is_strided(op: linalg.Generic) -> bool:
 
 def touched_memrefs(op: linalg.Generic) -> list[tuple[ir.Value, ir.AffineMap | None]]:
     """The memrefs of an op with their maps, and with None those that its body captures."""
-    inner = [value for value in op.captures() if isinstance(value.type, ir.MemRefType | ir.UnrankedMemRefType)]
+    inner = [value for value in op.captures() if isinstance(value.type, ir.AnyMemRefType)]
     listed = [pair for pair in zip(op.operands, op.indexing_maps) if isinstance(pair[0].type, ir.MemRefType)]
     return [*listed, *((value, None) for value in inner)]
 

@@ -15,12 +15,6 @@ from tierce_std.dialects import func
 from tierce_tensor.dialects import tensor
 
 
-def _follow_arguments(function: func.Func) -> None:
-    """Bring a function's type into line with the arguments of its block."""
-    inputs = tuple(argument.type for argument in function.arguments)
-    function.function_type = ir.FunctionType(inputs, function.signature.results)
-
-
 def specialize_constants(op: ir.Operation, *, entry: str = "main") -> None:
     """Give each bound argument the static shape of its value, which the argument's attribute holds."""
     function = entry_function(op, entry)
@@ -34,7 +28,7 @@ def specialize_constants(op: ir.Operation, *, entry: str = "main") -> None:
             cast = b.insert(tensor.Cast(argument, declared))
             argument.replace_uses(cast.result)
             cast.source = argument
-    _follow_arguments(function)
+    function.retype()
 
 
 def hoist_constants(op: ir.Operation, *, entry: str = "main") -> None:
@@ -78,5 +72,5 @@ def _take_as_arguments(function: func.Func, movable: list[ir.Operation], stored:
     for inner in reversed(movable):
         rewriter.erase_if_dead(inner)
     block.set_arguments(free + weights)
-    _follow_arguments(function)
+    function.retype()
     function.arg_attrs = (*attributes, *[ir.DictionaryAttr.of({CONSTANT_ARGUMENT: ir.unit})] * len(weights))

@@ -78,7 +78,7 @@ def _outlives_iteration(value: ir.Value) -> bool:
             stored = isinstance(user, memref.Store) and user.value is value
             if stored or Terminator in user.traits or isinstance(user, memref.ExtractAlignedPointerAsIndex):
                 return True
-            views = {r for r in user.results if isinstance(r.type, ir.MemRefType | ir.UnrankedMemRefType)} - seen
+            views = {r for r in user.results if isinstance(r.type, ir.AnyMemRefType)} - seen
             seen |= views
             pending += views
     return False

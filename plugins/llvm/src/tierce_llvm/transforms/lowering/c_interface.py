@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from tierce import ir
 from tierce_llvm.dialects import llvm
 from tierce_llvm.transforms.lowering import library
-from tierce_llvm.transforms.lowering.calling_convention import MEMREFS, passed, received
+from tierce_llvm.transforms.lowering.calling_convention import passed, received
 from tierce_llvm.transforms.lowering.converter import LLVMConverter
 from tierce_llvm.transforms.lowering.types import convert_type
 
@@ -26,7 +26,7 @@ def add_c_interface(function: llvm.Func, inputs: Sequence[ir.Type], b: LLVMConve
     name, result = _PREFIX + function.sym_name, function.type.result
     if taken := library.symbols(b).get(name):
         raise function.error(f"cannot have a C interface named '{name}'", [("that name is taken", taken.location)])
-    types = [llvm.ptr if isinstance(type, MEMREFS) else convert_type(type) for type in inputs]
+    types = [llvm.ptr if isinstance(type, ir.AnyMemRefType) else convert_type(type) for type in inputs]
     if _returns_struct(function):
         types, result = [llvm.ptr, *types], llvm.void
     interface = llvm.Func.build(name, types, result, declaration=function.is_declaration)
@@ -49,7 +49,7 @@ def _call_interface(function: llvm.Func, interface: llvm.Func, inputs: Sequence[
     parameters, result = iter(function.arguments), function.type.result
     arguments = [b.stack_slot(result)] if _returns_struct(function) else []
     for type in inputs:
-        if isinstance(type, MEMREFS):
+        if isinstance(type, ir.AnyMemRefType):
             arguments.append(b.stack_slot(convert_type(type)))
             b.insert(llvm.Store(b.pack(received(parameters, type, b), type), arguments[-1]))
         else:
@@ -62,7 +62,7 @@ def _call_function(function: llvm.Func, interface: llvm.Func, inputs: Sequence[i
     """Build the body of `interface`."""
     arguments: list[ir.Value] = []
     for value, type in zip(interface.arguments[1:] if _returns_struct(function) else interface.arguments, inputs):
-        if isinstance(type, MEMREFS):
+        if isinstance(type, ir.AnyMemRefType):
             arguments += passed(b.unpack(b(llvm.Load(value, result=convert_type(type))), type), type, b)
         else:
             arguments.append(value)

@@ -16,12 +16,10 @@ from tierce_llvm.transforms.lowering.converter import LLVMConverter
 from tierce_llvm.transforms.lowering.parts import Descriptor, Parts, field_count
 from tierce_llvm.transforms.lowering.types import UNRANKED, convert_type, layout_of, pointer_type
 
-MEMREFS = ir.MemRefType, ir.UnrankedMemRefType
-
 
 def is_bare(type: ir.Type, b: LLVMConverter) -> bool:
     """Whether a value of this type is passed as its aligned pointer alone."""
-    if not (b.options.bare_pointers and isinstance(type, MEMREFS)):
+    if not (b.options.bare_pointers and isinstance(type, ir.AnyMemRefType)):
         return False
     layout = layout_of(type) if isinstance(type, ir.MemRefType) and type.is_static else None
     if layout is None or ir.DYNAMIC in (layout.offset, *layout.strides):
@@ -31,7 +29,7 @@ def is_bare(type: ir.Type, b: LLVMConverter) -> bool:
 
 def parameter_types(type: ir.Type, b: LLVMConverter) -> list[ir.Type]:
     """The parameters that one argument becomes."""
-    if not isinstance(type, MEMREFS):
+    if not isinstance(type, ir.AnyMemRefType):
         return [convert_type(type)]
     if is_bare(type, b):
         return [pointer_type(type)]

@@ -17,7 +17,7 @@ ADDRESS_SPACES: dict[type[ir.Attribute], Callable[[Any], int]] = {ir.IntegerAttr
 """For each class of memory space, the number that LLVM knows one by. Plugins add their own."""
 
 
-def pointer_type(memref: ir.MemRefType | ir.UnrankedMemRefType) -> llvm.PointerType:
+def pointer_type(memref: ir.AnyMemRefType) -> llvm.PointerType:
     space = memref.memory_space
     if space is None:
         return llvm.ptr

@@ -10,7 +10,6 @@ from tierce_llvm.dialects import llvm
 from tierce_llvm.transforms.lowering import LLVMConverter, ToLLVM, allocation, library, unranked
 from tierce_llvm.transforms.lowering.c_interface import C_INTERFACE, add_c_interface
 from tierce_llvm.transforms.lowering.calling_convention import (
-    MEMREFS,
     is_bare,
     parameter_types,
     passed,
@@ -47,7 +46,7 @@ def _converted_function(op: func.Func, b: LLVMConverter) -> llvm.Func:
         new.memory_effects = llvm.NO_MEMORY_EFFECTS
     if op.arg_attrs:
         new.arg_attrs = _parameter_attributes(op, b)
-    if len(signature.results) == 1 and not isinstance(signature.results[0], MEMREFS):
+    if len(signature.results) == 1 and not isinstance(signature.results[0], ir.AnyMemRefType):
         new.res_attrs = op.res_attrs
     return new
 

@@ -9,6 +9,7 @@ from functools import partial
 from tierce import ir
 from tierce.dialect import Commutative
 from tierce.interfaces import Fold, Folded
+from tierce.ir import divide_up
 from tierce_std.dialects import arith, ub
 from tierce_std.dialects.arith.evaluation import (
     Constants,
@@ -25,11 +26,7 @@ _Kind = type[ir.Operation]
 
 
 def _truncated(a: int, b: int) -> int:
-    return -(-a // b) if (a < 0) != (b < 0) else a // b
-
-
-def _ceiling(a: int, b: int) -> int:
-    return -(-a // b)
+    return divide_up(a, b) if (a < 0) != (b < 0) else a // b
 
 
 _RULES: dict[_Kind, tuple[Callable[[ir.IntegerAttr], int], Callable[[int, int], int]]] = {
@@ -47,11 +44,11 @@ _RULES: dict[_Kind, tuple[Callable[[ir.IntegerAttr], int], Callable[[int, int], 
     arith.ShRSI: (signed, operator.rshift),
     arith.ShRUI: (unsigned, operator.rshift),
     arith.DivSI: (signed, _truncated),
-    arith.CeilDivSI: (signed, _ceiling),
+    arith.CeilDivSI: (signed, divide_up),
     arith.FloorDivSI: (signed, operator.floordiv),
     arith.RemSI: (signed, lambda a, b: a - b * _truncated(a, b)),
     arith.DivUI: (unsigned, operator.floordiv),
-    arith.CeilDivUI: (unsigned, _ceiling),
+    arith.CeilDivUI: (unsigned, divide_up),
     arith.RemUI: (unsigned, operator.mod),
 }
 _SHIFTS = (arith.ShLI, arith.ShRSI, arith.ShRUI)

@@ -11,7 +11,7 @@ from tierce.ir.dominance import predecessors, reverse_post_order
 from tierce.rewrite import Rewriter, constant_int
 from tierce_std.dialects import arith, cf
 from tierce_std.dialects.arith.patterns import negated
-from tierce_std.dialects.scf.editing import drop_arguments, release, without
+from tierce_std.dialects.editing import drop_arguments, release, without
 
 _BRANCHES = (cf.Branch, cf.CondBranch, cf.Switch)
 _SELECTABLE = (ir.IntegerType, ir.IndexType, ir.FloatType)

@@ -102,4 +102,4 @@ __all__ = [
     "Tanh",
     "Trunc",
     "dialect",
-]  # fmt: skip
+]

@@ -12,7 +12,7 @@ from tierce_std.dialects.memref.accesses import (
     Store,
     Transfer,
 )
-from tierce_std.dialects.memref.aliasing import NO_ALIAS, is_injective, may_alias, origin, users_of_buffer
+from tierce_std.dialects.memref.aliasing import NO_ALIAS, is_injective, is_memref, may_alias, origin, users_of_buffer
 from tierce_std.dialects.memref.base import ViewLike, dialect
 from tierce_std.dialects.memref.buffers import (
     Alloc,
@@ -58,9 +58,10 @@ from tierce_std.dialects.memref.views import (
 __all__ = [
     "NO_ALIAS", "Access", "Alloc", "Alloca", "AllocaScope", "AllocaScopeReturn", "Allocation", "AssumeAlignment",
     "AtomicRMW", "AtomicYield", "Cast", "CollapseShape", "Copy", "Dealloc", "Dim", "DistinctObjects", "DmaStart",
-    "DmaWait", "ExpandShape", "ExtractAlignedPointerAsIndex", "ExtractStridedMetadata", "GenericAtomicRMW", "GetGlobal",
-    "Global", "Load", "MemorySpaceCast", "Metadata", "Prefetch", "Rank", "Realloc", "ReinterpretCast", "Reshape",
-    "Store", "SubView", "Transfer", "Transpose", "View", "ViewLike", "absorb_casts", "cast", "cast_compatible",
-    "collapsed_type", "contiguous_strides", "dialect", "expanded_type", "is_as_static", "is_injective", "layout_of",
-    "may_alias", "origin", "strided_metadata", "subview_type", "users_of_buffer", "vaguest_type", "without_cast",
+    "DmaWait", "ExpandShape", "ExtractAlignedPointerAsIndex", "ExtractStridedMetadata", "GenericAtomicRMW",
+    "GetGlobal", "Global", "Load", "MemorySpaceCast", "Metadata", "Prefetch", "Rank", "Realloc", "ReinterpretCast",
+    "Reshape", "Store", "SubView", "Transfer", "Transpose", "View", "ViewLike", "absorb_casts", "cast",
+    "cast_compatible", "collapsed_type", "contiguous_strides", "dialect", "expanded_type", "is_as_static",
+    "is_injective", "is_memref", "layout_of", "may_alias", "origin", "strided_metadata", "subview_type",
+    "users_of_buffer", "vaguest_type", "without_cast",
 ]  # fmt: skip

@@ -81,3 +81,7 @@ def is_injective(value: ir.Value) -> bool:
     if isinstance(op, views.Cast):
         return isinstance(op.source.type, ir.MemRefType) and is_injective(op.source)
     return isinstance(op, views.Transpose | views.ExpandShape | views.CollapseShape) and is_injective(op.source)
+
+
+def is_memref(value: ir.Value) -> bool:
+    return isinstance(value.type, ir.AnyMemRefType)

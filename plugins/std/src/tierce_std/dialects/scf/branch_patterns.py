@@ -8,7 +8,7 @@ from tierce.interfaces import Canonicalize
 from tierce.rewrite import Rewriter, constant_int
 from tierce_std.dialects import arith, cf, scf
 from tierce_std.dialects.arith.patterns import negated
-from tierce_std.dialects.scf.editing import drop_operands, drop_results, is_outside, release
+from tierce_std.dialects.editing import drop_operands, drop_results, is_outside, release
 
 # A select of buffers or tensors would hide from later passes which one is meant.
 _SELECTABLE = (ir.IntegerType, ir.IndexType, ir.FloatType, ir.VectorType)

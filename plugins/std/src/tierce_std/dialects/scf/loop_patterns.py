@@ -7,7 +7,7 @@ from tierce.effects import effects_of
 from tierce.interfaces import Canonicalize
 from tierce.rewrite import Rewriter, constant_int
 from tierce_std.dialects import arith, scf
-from tierce_std.dialects.scf.editing import drop_arguments, drop_operands, drop_results, is_outside
+from tierce_std.dialects.editing import drop_arguments, drop_operands, drop_results, is_outside
 
 
 @Canonicalize.register(scf.For)

@@ -34,7 +34,7 @@ from tierce.dialect import (
     variadic_result,
 )
 from tierce.interfaces import Interface
-from tierce.rewrite import Builder, constant_int
+from tierce.rewrite import Builder, Rewriter, constant_int
 from tierce_std.dialects.mixed import Size, merge, parse_list, spell_list, split, verify_list
 from tierce_std.dialects.scf.base import Range, check_flow, dialect, new_region
 
@@ -309,3 +309,13 @@ class Parallel(ir.Operation):
         printer.write(f" ({printer.names(self.induction_variables)}) {text} ")
         printer.region(self.body, arguments=False, terminator=True)
         printer.write(printer.attribute_dict(self))
+
+
+def inline_iteration(
+    rewriter: Rewriter, op: Parallel, point: Sequence[ir.Value], totals: Sequence[ir.Value]
+) -> list[ir.Value]:
+    """Move a parallel loop's body here, for one point, and then its reductions. Gives the new totals."""
+    reductions = [region.take() for region in op.body.block.terminator.regions]
+    values = rewriter.inline_body(op.body.block, point)
+    steps = zip(reductions, totals, values, strict=True)
+    return [rewriter.inline_body(region.block, [total, value])[0] for region, total, value in steps]

@@ -8,8 +8,9 @@ from tierce import ir
 from tierce.interfaces import Canonicalize
 from tierce.rewrite import Rewriter
 from tierce_std.dialects import scf
+from tierce_std.dialects.editing import drop_arguments, drop_results, release, without
 from tierce_std.dialects.mixed import Size, as_size, as_value, split
-from tierce_std.dialects.scf.editing import drop_arguments, drop_results, inline_iteration, release, without
+from tierce_std.dialects.scf.parallel import inline_iteration
 
 
 def _set_ranges(op: scf.Forall, ranges: Sequence[Sequence[Size]], rewriter: Rewriter) -> None:

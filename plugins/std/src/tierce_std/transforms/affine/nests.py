@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from tierce import ir
+from tierce.ir import divide_up
 from tierce_std.dialects import affine
 from tierce_std.dialects.indexing import Solver
 
@@ -27,4 +28,4 @@ def trip_count(loop: affine.For) -> int | None:
     solver = Solver()
     start, stop = solver.ends(loop.lower, loop.upper)
     span = solver.constant(stop - start)
-    return None if span is None or not loop.step else max(-(-span // loop.step), 0)
+    return None if span is None or not loop.step else max(divide_up(span, loop.step), 0)

@@ -73,10 +73,8 @@ def _make_function(body: ir.Region, name: str, origin: ir.Operation) -> Outlined
             mapping[value] = entry.add_argument(value.type)
             captures.append(value)
     for op in inner:
-        if not mapping.keys().isdisjoint(op.operands):
-            op.set_operands([mapping.get(value, value) for value in op.operands])
-    inputs = tuple(argument.type for argument in entry.arguments)
-    function.function_type = ir.FunctionType(inputs, tuple(value.type for value in results))
+        op.remap_operands(mapping)
+    function.retype(value.type for value in results)
     holder = table.regions[0].block
     Builder(holder, origin.ancestor_in(holder), origin.location).insert(function)
     return Outlined(function, captures)

@@ -56,5 +56,4 @@ def normalize_memrefs(op: ir.Operation) -> None:
                 user.map = value.type.layout.compose(user.map).simplify()
         value.type = type
         if isinstance(value.owner, ir.Block) and isinstance(function := value.owner.parent_op, func.Func):
-            inputs = tuple(argument.type for argument in function.arguments)
-            function.function_type = ir.FunctionType(inputs, function.signature.results)
+            function.retype()

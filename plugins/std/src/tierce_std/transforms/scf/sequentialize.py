@@ -6,7 +6,7 @@ from tierce import ir
 from tierce.rewrite import Builder, Rewriter, constant_int
 from tierce_std.dialects import scf
 from tierce_std.dialects.mixed import as_value
-from tierce_std.dialects.scf.editing import inline_iteration
+from tierce_std.dialects.scf.parallel import inline_iteration
 from tierce_std.transforms.scf.nests import enter_nest
 
 

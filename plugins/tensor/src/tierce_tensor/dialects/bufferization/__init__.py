@@ -1,6 +1,7 @@
 """The bufferization dialect: the border between tensors and buffers, and deallocation under conditions."""
 
 from tierce_tensor.dialects.bufferization.ops import (
+    ACCESS,
     AllocTensor,
     Clone,
     Dealloc,
@@ -12,5 +13,6 @@ from tierce_tensor.dialects.bufferization.ops import (
 )
 
 __all__ = [
-    "AllocTensor", "Clone", "Dealloc", "DeallocTensor", "MaterializeInDestination", "ToBuffer", "ToTensor", "dialect",
+    "ACCESS", "AllocTensor", "Clone", "Dealloc", "DeallocTensor", "MaterializeInDestination", "ToBuffer",
+    "ToTensor", "dialect",
 ]  # fmt: skip

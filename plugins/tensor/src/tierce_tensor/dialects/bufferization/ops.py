@@ -31,6 +31,8 @@ from tierce_std.dialects.mixed import Size, merge, verify_dynamic_sizes
 from tierce_tensor.dialects.destination import Destination, is_tensor
 
 dialect = Dialect("bufferization", arith.materialize)
+ACCESS = "bufferization.access"
+"""On an argument of a declaration, it says that the function only reads or writes the buffer."""
 
 
 @dialect.op()

@@ -15,13 +15,13 @@ from tierce.ir.dominance import reverse_post_order
 from tierce.ir.symbols import is_public
 from tierce.pipeline import ignores
 from tierce_std.dialects import func
+from tierce_tensor.dialects.bufferization import ACCESS
 from tierce_tensor.dialects.destination import is_tensor
 from tierce_tensor.transforms.bufferize import memory
 from tierce_tensor.transforms.bufferize.context import Context, Convention, Globals
 from tierce_tensor.transforms.bufferize.places import Buffer
 from tierce_tensor.transforms.bufferize.state import State
-from tierce_tensor.transforms.deallocate.flow import ACCESS
-from tierce_tensor.transforms.empty_tensors import pin_destinations
+from tierce_tensor.transforms.empty_buffers import pin_destinations
 
 Layouts = Literal["infer-layout-map", "identity-layout-map", "fully-dynamic-layout-map"]
 

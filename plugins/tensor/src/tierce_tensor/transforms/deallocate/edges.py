@@ -12,7 +12,8 @@ from tierce.interfaces import SuccessorOperands
 from tierce.ir.dominance import predecessors
 from tierce.rewrite import Builder
 from tierce_std.dialects import cf
-from tierce_tensor.transforms.deallocate.flow import Channel, Flow, is_memref
+from tierce_std.dialects.memref import is_memref
+from tierce_tensor.transforms.deallocate.flow import Channel, Flow
 
 _Live = dict[ir.Block, dict[ir.Value, None]]
 """For each block, the managed bases from earlier blocks that it or a later one uses, in order."""

@@ -13,19 +13,14 @@ from tierce import ir
 from tierce.dialect import NoMemoryEffect, Terminator
 from tierce.interfaces import Effects, SuccessorOperands
 from tierce.ir.symbols import cached_symbols, lookup
+from tierce_std import runner
 from tierce_std.dialects import arith, func, memref, scf
+from tierce_std.dialects.memref import is_memref
+from tierce_tensor.dialects.bufferization import ACCESS
 from tierce_tensor.dialects.destination import is_tensor
 
-ACCESS = "bufferization.access"
-"""On an argument of a declaration, it says that the function only reads or writes the buffer."""
-_RUNNER_FUNCTIONS = ("printMemref", "verifyMemRef")
-"""The prefixes of the functions of upstream's runner library, which keep no argument."""
 BRANCHING = (scf.If, scf.IndexSwitch, scf.ExecuteRegion, memref.AllocaScope)
 """The ops that run at most one of their regions, and give what that yields."""
-
-
-def is_memref(value: ir.Value) -> bool:
-    return isinstance(value.type, (ir.MemRefType, ir.UnrankedMemRefType))
 
 
 def _viewed(result: ir.Value) -> ir.Value | None:
@@ -193,7 +188,7 @@ class Flow:
             for position, value in enumerate(op.operands):
                 if not is_memref(value):
                     continue
-                if not (op.callee.startswith(_RUNNER_FUNCTIONS) or ACCESS in callee.argument_attributes(position)):
+                if not (op.callee.startswith(runner.READERS) or ACCESS in callee.argument_attributes(position)):
                     self._escaping.append(value)
                 for result in filter(is_memref, op.results):
                     self._link([value], [result])

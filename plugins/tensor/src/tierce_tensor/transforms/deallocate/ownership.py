@@ -14,10 +14,11 @@ from tierce import ir
 from tierce.pipeline import ignores
 from tierce.rewrite import Builder
 from tierce_std.dialects import func, memref
+from tierce_std.dialects.memref import is_memref
 from tierce_std.dialects.mixed import Condition, all_of, any_of, condition_value
 from tierce_tensor.transforms.deallocate.edges import prepare_edges
 from tierce_tensor.transforms.deallocate.flags import compare_buffers, free, unless_shared
-from tierce_tensor.transforms.deallocate.flow import BRANCHING, Channel, Flow, channels, is_memref
+from tierce_tensor.transforms.deallocate.flow import BRANCHING, Channel, Flow, channels
 
 
 @ignores("private-function-dynamic-ownership")

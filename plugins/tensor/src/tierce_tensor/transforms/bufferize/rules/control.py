@@ -11,8 +11,7 @@ from collections.abc import Collection, Iterable
 from tierce import ir
 from tierce.ir.dominance import reverse_post_order
 from tierce.rewrite import Rewriter
-from tierce_std.dialects import cf, memref, scf
-from tierce_std.dialects.scf import editing
+from tierce_std.dialects import cf, editing, memref, scf
 from tierce_tensor.dialects import tensor
 from tierce_tensor.dialects.destination import is_tensor
 from tierce_tensor.dialects.tensor.sizes import keeps_shape

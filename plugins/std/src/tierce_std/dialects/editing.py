@@ -7,7 +7,6 @@ from typing import TypeVar
 
 from tierce import ir
 from tierce.rewrite import Rewriter
-from tierce_std.dialects.scf.parallel import Parallel
 
 _T = TypeVar("_T")
 
@@ -41,16 +40,6 @@ def drop_results(rewriter: Rewriter, op: ir.Operation, positions: Collection[int
     for position, result in enumerate(op.results):
         result.index = position
     rewriter.modified(op)
-
-
-def inline_iteration(
-    rewriter: Rewriter, op: Parallel, point: Sequence[ir.Value], totals: Sequence[ir.Value]
-) -> list[ir.Value]:
-    """Move a parallel loop's body here, for one point, and then its reductions. Gives the new totals."""
-    reductions = [region.take() for region in op.body.block.terminator.regions]
-    values = rewriter.inline_body(op.body.block, point)
-    steps = zip(reductions, totals, values, strict=True)
-    return [rewriter.inline_body(region.block, [total, value])[0] for region, total, value in steps]
 
 
 def is_outside(value: ir.Value, block: ir.Block) -> bool:
