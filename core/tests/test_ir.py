@@ -1,3 +1,4 @@
+import copy
 import inspect
 import pickle
 import random
@@ -13,6 +14,7 @@ from tierce.ir.arrays import dtype_of
 from tierce.ir.floats import FORMATS
 from tierce.rewrite import Converter, require_legal
 from tierce.text.files import parse_attribute, parse_type
+from tierce.text.printer import PrintOptions, to_text
 
 
 def test_types_and_attributes_are_interned():
@@ -110,4 +112,5 @@ def test_an_op_shows_its_fields_as_its_signature():
 
 def test_a_module_can_be_pickled():
     module = tierce.parse("toy.func @f(%x: i8) {\n %0 = add %x, %x : i8\n return }")
-    assert str(pickle.loads(pickle.dumps(module))) == str(module)
+    for again in (pickle.loads(pickle.dumps(module)), copy.deepcopy(module)):
+        assert to_text(again, PrintOptions(locations=True)) == to_text(module, PrintOptions(locations=True))

@@ -17,7 +17,12 @@ def spin():
 
 @pytest.mark.parametrize(
     ("function", "value", "death"),
-    [(lambda: 7, 7, None), (os.abort, None, "dies of SIGABRT"), (spin, None, "does not end in 0.2 s")],
+    [
+        (lambda: 7, 7, None),
+        (lambda: os._exit(0), None, "exits with status 0"),
+        (os.abort, None, "dies of SIGABRT"),
+        (spin, None, "does not end in 0.2 s"),
+    ],
 )
 def test_endings(function, value, death):
     assert isolated(function, 0.2)[:2] == (value, death)

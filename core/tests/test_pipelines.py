@@ -24,6 +24,10 @@ def untyped(op, *, needed, scale=1.0, sizes=(8,), very_gently=False):
     given.append((needed, scale, sizes, very_gently))
 
 
+def loose(op, *, sizes: list = (1,), limit: None | int = None, either: int | str = 0):  # noqa: RUF036
+    given.append((sizes, limit))
+
+
 def breaks(op):
     op.walk()[-1].erase()
 
@@ -34,7 +38,7 @@ class Plugin:
 
     @hookimpl
     def tierce_passes(self):
-        return [Entry(name, "", f"{__name__}:{name}") for name in ("typed", "untyped", "breaks")]
+        return [Entry(name, "", f"{__name__}:{name}") for name in ("typed", "untyped", "loose", "breaks")]
 
     @hookimpl
     def tierce_before_pass(self, name, op):
@@ -62,6 +66,7 @@ def test_hooks_follow_nesting(plugin):
     ("pipeline", "wanted"),
     [
         ("typed{times=3 names=a,'b c' mode=b}", (3, ("a", "b c"), "b")),
+        ("loose{sizes=8,16 limit=3}", ((8, 16), 3)),
         ("untyped{needed=x scale=2 sizes=4,2 very_gently}", ("x", 2.0, (4, 2), True)),
     ],
 )
@@ -77,6 +82,8 @@ def test_options_take_their_types_and_survive_printing(pipeline, wanted):
         ("untyped", "needs the option 'needed'"),
         ("typed{mode=c}", "which takes `a` or `b`"),
         ("typed{tims=2}", "did you mean 'times'"),
+        ("untyped{needed}", "needs a value"),
+        ("loose{either=3}", "must have one type"),
         ("breaks", "the pass 'breaks' left this invalid IR"),
         (["cse"], "a pipeline is one str"),
     ],

@@ -26,8 +26,19 @@ def outcomes(pytester):
         "// RUN: tierce opt %S/case.mlir > %t\n// RUN: tierce opt %t -o %t.2 && FileCheck %s < %t.2",
         "// RUN: not tierce opt %s --nothing 2>&1 | grep 'unknown pass'",
         "// RUN: tierce opt %s | gzip > %t && gzip -d < %t | FileCheck %s",
+        "// RUN: echo 'a|b' >%t&&grep -F '|' <%t",
+        "// RUN: echo nonsense | not round-trip",
     ],
-    ids=["other spellings", "any program", "as Windows saves it", "scratch files", "failure", "binary"],
+    ids=[
+        "other spellings",
+        "any program",
+        "as Windows saves it",
+        "scratch files",
+        "failure",
+        "binary",
+        "no spaces",
+        "bad trip",
+    ],
 )
 def test_lines_that_pass(outcomes, lines):
     assert outcomes(f"{lines}\n{PROGRAM}")[0] == {"passed": 1}
@@ -41,6 +52,7 @@ def test_lines_that_pass(outcomes, lines):
         ("// RUN: not tierce opt %s", "exited with 0"),
         ("// RUN: tierce opt %s || true", "cannot use '||'"),
         ("// RUN: tierce opt %s --verify-diagnostics\n// expected-error @+1 {{no}}", "was not produced"),
+        ("// REQUIRES: cpu || cuda\n// RUN: tierce opt %s", "unknown back end 'cpu || cuda'"),
         ("// REQUIRES: abacus\n// RUN: tierce opt %s", "unknown back end 'abacus'"),
     ],
 )

@@ -119,8 +119,8 @@ def test_calls_and_choices():
         b.returns(b.choose(b(arith.CmpI(y, zero, "eq")), lambda: zero, lambda: b(arith.DivSI(x, y))))
     with b.function("main", "i32") as (x,):
         b.returns(*b.call("quotient", b.constant(12, "i32"), x))
-        with pytest.raises(tierce.Error, match="no function @later yet"):
-            b.call("later")
+        with pytest.raises(tierce.Error, match="no function @main has been finished"):
+            b.call("main", x)
     assert list(map(tierce.compile(b.module), [4, 0])) == [3, 0]
 
 
@@ -130,3 +130,10 @@ def test_a_constant_like_any_value(type, shape):
     with b.function("main", type) as (x,):
         b.returns(b(arith.MulF(x, tensor.constant_like(b, 3, x))))
     assert (tierce.compile(str(b.module), "interp")(np.ones(shape, np.float32)) == np.full(shape, 3)).all()
+
+
+def test_a_front_ends_own_location_is_kept():
+    b = ModuleBuilder()
+    b.location = tierce.parse("module {}", name="front.dsl").location
+    with b.function("main"):
+        assert str(b.constant(1).owner.location) == "front.dsl:1:1"

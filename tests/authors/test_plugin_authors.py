@@ -132,7 +132,7 @@ def test_levels_and_targets_find_it_too(with_file):
         ("dialect, T =", "dialect, T, U =", "experiment.py:7"),
         ("$source attr", "$src attr", "in the format of trial.twice: there is no field $src"),
         ("$source attr-dict", "$source", "there is no attr-dict"),
-        ('"trial", "arith")', '"trail", "arith")', "consumes the unknown dialect 'trail'; did you mean 'trial'?"),
+        ('"trial", "arith")', '"trail", "arith")', "names the unknown dialect 'trail'; did you mean 'trial'?"),
         ('"trial", "arith")', '"trial.twise", "arith")', "did you mean 'trial.twice'?"),
         ("@hookimpl\ndef tierce_lowerings", "def tierce_lowerings", "tierce_lowerings without @hookimpl"),
         ("pattern(Twice)(lambda", "(lambda", "is not a pattern"),
@@ -225,3 +225,13 @@ def test_check_blames_the_loader_for_what_happens_after_a_back_ends_passes(with_
     assert (
         "error: the loader of rocdl-cpu" in with_file("check", "--backend=rocdl-cpu", source=source, text=text).errors
     )
+
+
+def test_a_name_that_only_looks_misspelt_is_a_warning(with_file):
+    outcome = with_file("run", source=EXPERIMENT.replace('"trial", "arith")', '"trial nvgpu", "arith")'))
+    assert outcome.output == "[2. 8.]\n" and "warning: " in outcome.errors
+
+
+def test_a_formula_that_gives_one_number_fills_the_tensor(with_file):
+    source = EXPERIMENT + "from tierce_interp.elementwise import computes\ncomputes(Twice)(lambda op, x: 7)"
+    assert with_file("run", "--backend=interp", source=source).output == "[7. 7.]\n"

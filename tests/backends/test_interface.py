@@ -129,3 +129,8 @@ def test_a_damaged_array_header(tmp_path):
 def test_long_results_are_printed_whole(tmp_path):
     np.save(path := tmp_path / "x.npy", np.ones(2000, np.float32))
     assert run("tensor<?xf32>", "--input", path).output.count("2.") == 2000
+
+
+def test_a_negative_infinity_is_an_input_and_no_flag():
+    text = "func.func @main(%x: f32) -> f32 { return %x : f32 }"
+    assert run_command(["tierce", "run", "-input", "-inf"], text).output == "-inf\n"

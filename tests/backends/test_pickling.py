@@ -79,3 +79,8 @@ def test_a_fork_refuses_a_device_that_its_parent_opened(backend):
     for each in (function, pickle.loads(pickle.dumps(function))):
         assert "get_context('spawn')" in isolated(partial(refusal, each)).value
     assert function(ONES, ONES).tolist() == [2, 2, 2]
+
+
+def test_a_module_may_hold_attributes_that_no_plugin_registers():
+    module = tierce.parse(f"module attributes {{my.note = #my.note<1>}} {{ {ADD} }}", allow_unregistered=True)
+    assert pickle.loads(pickle.dumps(tierce.compile(module, "interp")))(ONES, ONES).tolist() == [2, 2, 2]

@@ -47,8 +47,12 @@ class Module(Operation):
     def __reduce__(self) -> tuple[Callable[..., Module], tuple[str]]:
         """It is pickled as its text."""
         from tierce.text.files import parse
+        from tierce.text.printer import PrintOptions, to_text
 
-        return partial(parse, allow_unregistered=True), (str(self),)
+        return partial(parse, allow_unregistered=True), (to_text(self, PrintOptions(locations=True)),)
+
+    def __deepcopy__(self, copies: object) -> Module:
+        return self.clone()
 
     def verify(self) -> None:
         for key in self.attributes.keys() - self.definition.property_keys:

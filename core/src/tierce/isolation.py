@@ -42,7 +42,7 @@ def isolated(function: Callable[[], Any], seconds: float = 0) -> Ending:
         for stream in (value, output, errors):
             stream.seek(0)
         printed, complaints = (stream.read().decode(errors="replace") for stream in (output, errors))
-        if not status:
+        if not status and os.fstat(value.fileno()).st_size:
             return Ending(pickle.load(value), None, printed, complaints)
     if status == -signal.SIGPROF:
         return Ending(None, f"does not end in {seconds:g} s", printed, complaints)

@@ -44,6 +44,10 @@ class Recipe(NamedTuple):
     options: Options
 
 
+class _Printed(str):
+    """The text of a program that was given as a module, which may therefore hold what no plugin registers."""
+
+
 class Picklable:
     """A base for what back ends return."""
 
@@ -54,7 +58,8 @@ class Picklable:
         if self.recipe is None:
             advice = f"compile it with keep_constants=True if its constants are over {_KEPT_BYTES >> 20} MiB"
             raise TypeError(f"this function cannot be pickled, as it has not kept what it was made from; {advice}")
-        return Unpickled, (self.recipe._replace(program=str(self.recipe.program)), self.identity)
+        text = program if isinstance(program := self.recipe.program, str) else _Printed(program)
+        return Unpickled, (self.recipe._replace(program=text), self.identity)
 
 
 class _Wrapped(Picklable, partial[Any]):
@@ -86,7 +91,10 @@ class Unpickled(Picklable):
             with _lock:
                 program, backend, entry, constants, options = self.recipe
                 function = _compiled.pop(self.identity, None)
-                function = function or tierce.compile(program, backend, entry, constants, **options._asdict())
+                if function is None:
+                    if isinstance(program, _Printed):
+                        program = tierce.parse(program, allow_unregistered=True)
+                    function = tierce.compile(program, backend, entry, constants, **options._asdict())
                 self._function = _compiled[self.identity] = function
                 if len(_compiled) > _REMEMBERED:
                     del _compiled[next(iter(_compiled))]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import os
+import re
 import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -15,6 +16,9 @@ from tierce.diagnostics import Error
 
 if TYPE_CHECKING:
     import typer
+
+_ONE_DASH = re.compile(r"-(?!(inf|infinity|nan)$)[a-z]{2}.", re.IGNORECASE)
+"""A long option with one dash, as LLVM's tools take them, and not a negative number."""
 
 
 def application(wanted: str) -> typer.Typer:
@@ -60,12 +64,12 @@ def execute(arguments: Sequence[str]) -> int:
                 from tierce.cli.commands.opt import opt
 
                 return opt(rest[1:])
-            # LLVM's tools take long options with one dash too.
-            _dispatch(
-                ["-" + word if len(word) > 3 and word[0] == "-" and word[1:3].isalpha() else word for word in rest]
-            )
+            _dispatch(["-" + word if _ONE_DASH.match(word) else word for word in rest])
     except SystemExit as exit:
-        return int(exit.code or 0)
+        if not isinstance(exit.code, str):
+            return exit.code or 0
+        print(exit.code, file=sys.stderr)
+        return 1
     except Error as error:
         sys.stdout.flush()
         print(error, file=sys.stderr)

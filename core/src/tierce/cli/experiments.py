@@ -15,23 +15,34 @@ LOAD_PLUGIN = "--load-plugin"
 @contextmanager
 def loading_plugins(arguments: Sequence[str]) -> Iterator[list[str]]:
     """Load the files that a command line names, for the length of the block. Gives the rest of the line."""
-    rest, words = [], iter(arguments)
+    rest, words, paths = [], iter(arguments), {}
     with ExitStack() as stack:
         for word in words:
             flag, equals, path = word.partition("=")
             if flag not in (LOAD_PLUGIN, LOAD_PLUGIN[1:]):
                 rest.append(word)
             elif path := path if equals else next(words, ""):
-                stack.enter_context(_loaded(path))
+                paths[stack.enter_context(_loaded(path))] = path
             else:
                 print(Error(f"{LOAD_PLUGIN} needs a Python file"), file=sys.stderr)
                 sys.exit(2)
+        for name, path in paths.items():  # only now, as one may name another's dialect
+            _check(name, path)
         yield rest
 
 
+def _check(name: str, path: str) -> None:
+    from tierce.plugins.problems import doubts_about, problems_of
+
+    if problems := problems_of(name):
+        raise Error(f"cannot load the plugin {path}: it {problems[0]}")
+    for doubt in doubts_about(name):
+        print(f"warning: the plugin {path} {doubt}", file=sys.stderr)
+
+
 @contextmanager
-def _loaded(path: str) -> Iterator[None]:
-    """The file is a module, and a plugin, for the length of the block. Its entries name it as `__name__`."""
+def _loaded(path: str) -> Iterator[str]:
+    """The file is a module, and a plugin, for the length of the block. Gives the plugin's name."""
     try:
         source = Path(path).read_bytes()
     except OSError as error:
@@ -49,8 +60,6 @@ def _loaded(path: str) -> Iterator[None]:
         if not any(name.startswith("tierce_") and hasattr(item, "tierce_impl") for name, item in vars(module).items()):
             raise Error(f"{path} has no hooks; mark functions such as tierce_dialects with tierce.manifest.hookimpl")
         with plugins.registered(module, stem):
-            if problems := plugins.problems_of(stem):
-                raise Error(f"cannot load the plugin {path}: it {problems[0]}")
-            yield
+            yield stem
     finally:
         del sys.modules[module.__name__]

@@ -140,7 +140,7 @@ def _spared(module: Operation, lowering: Lowering, wanted: Callable[[Operation],
     """The ops that a lowering would take though the goal keeps them. Those of a dialect's own types cannot stay."""
     consumed = _forms(lowering.consumes)
     ops = [op for op in module.walk() if not wanted(op) and any(map(_Form(op.name, True).within, consumed))]
-    return [] if any("!" in str(value.type) for op in ops for value in op.operands + op.results) else ops
+    return [op for op in ops if not any("!" in str(value.type) for value in op.operands + op.results)]
 
 
 def _kept(lowering: Lowering) -> list[_Form]:

@@ -6,8 +6,8 @@ import inspect
 import re
 from collections.abc import Callable, Mapping
 from functools import cache
-from types import SimpleNamespace
-from typing import Any, Literal, NamedTuple, TypeVar, get_args, get_origin, get_type_hints
+from types import GenericAlias, NoneType, SimpleNamespace, UnionType
+from typing import Any, Literal, NamedTuple, TypeVar, Union, get_args, get_origin, get_type_hints
 
 from tierce.diagnostics import Error, suggestion
 from tierce.pipeline.splitting import CLOSING, split
@@ -23,14 +23,21 @@ class Option(NamedTuple):
     is_required: bool
 
     def kind(self, function: Callable[..., Any]) -> Any:
-        """Its type. With no annotation that is the type of its default, or else str."""
+        """Its type, without None. With no annotation that is the type of its default, or else str."""
+        kind: Any = Any
         if self.annotation is not inspect.Parameter.empty:
             # Only this one is evaluated, as the others may name what is imported just for type checkers.
             holder = SimpleNamespace(__annotations__={"kind": self.annotation})
-            return get_type_hints(holder, getattr(inspect.unwrap(function), "__globals__", {}))["kind"]
-        if isinstance(self.default, tuple | list):
-            return tuple[type(self.default[0]) if self.default else str, ...]  # type: ignore[misc]
-        return str if self.default is None else type(self.default)
+            kind = get_type_hints(holder, getattr(inspect.unwrap(function), "__globals__", {}))["kind"]
+        if get_origin(kind) in (Union, UnionType):
+            kind, *others = (each for each in get_args(kind) if each is not NoneType)
+            if others:
+                raise Error(f"the option '{self.parameter}' of {function.__name__} must have one type, or that or None")
+        if kind is Any:
+            kind = str if self.default is None else type(self.default)
+        if kind in (tuple, list):
+            return GenericAlias(tuple, (type(self.default[0]) if self.default else str, ...))
+        return kind
 
 
 @cache
@@ -71,6 +78,8 @@ def parse_options(name: str, function: Callable[..., Any], text: str) -> dict[st
             hint = suggestion(key, known) or (f"; it has {', '.join(known)}" if known else "")
             raise Error(f"the pass '{name}' has no option '{key}'{hint}")
         kind = known[key].kind(function)
+        if not equals and kind is not bool:
+            raise Error(f"the option '{key}' of the pass '{name}' needs a value, as in {key}=VALUE")
         try:
             given[known[key].parameter] = _parse_value(value if equals else "true", kind)
         except (ValueError, KeyError):
@@ -88,8 +97,6 @@ def _parse_value(text: str, kind: Any) -> Any:
     origin, arguments = get_origin(kind), get_args(kind)
     if origin is Literal:
         return {str(choice): choice for choice in arguments}[text]
-    if type(None) in arguments:
-        return _parse_value(text, arguments[0])
     if origin is not None:
         return tuple(_parse_value(part, arguments[0]) for part in split(text, ",") if part)
     return _TRUTH[text] if kind is bool else kind(text)
@@ -100,8 +107,6 @@ def describe_kind(kind: Any) -> str:
     origin, arguments = get_origin(kind), get_args(kind)
     if origin is Literal:
         return " or ".join(f"`{choice}`" for choice in arguments)
-    if type(None) in arguments:
-        return describe_kind(arguments[0])
     return f"list of {describe_kind(arguments[0])}" if origin else str(kind.__name__)
 
 

@@ -14,11 +14,10 @@ from tierce.plugins.listings import (
     passes,
     registered,
 )
-from tierce.plugins.problems import problems_of
 from tierce.plugins.registry import STARTED, Installed, describe, installed, is_ours, manager
 
 __all__ = [
     "STARTED", "Category", "Installed", "Listed", "absent_package", "describe", "extend", "extend_all",
     "extensions", "find", "find_dialect", "installed", "is_ours", "levels", "listing", "lowerings", "manager",
-    "missing", "passes", "problems_of", "registered",
+    "missing", "passes", "registered",
 ]  # fmt: skip

@@ -62,13 +62,6 @@ def _in_dialect(name: str, dialect: Any) -> Iterator[str]:
 
 
 def _in_extension(extension: Extension, plugin: str) -> Iterator[str]:
-    from tierce import interfaces
-
-    others = {each.interface for each in extensions() if each != extension}
-    others |= {each.name for each in vars(interfaces).values() if isinstance(each, interfaces.Interface)}
-    if extension.interface not in others and (hint := suggestion(extension.interface, others)):
-        yield f"extends the unknown interface '{extension.interface}'{hint}"
-    yield from _in_name(extension.dialect, "extends")
     listed = Listed(Entry(extension.module, "", f"{extension.module}:__name__"), plugin)
     try:
         listed.load()
@@ -86,17 +79,33 @@ def _in_lowering(lowering: Lowering) -> Iterator[str]:
     except Error as error:
         if error.__cause__ is None:  # a pass that does not load has been reported
             yield f"has a lowering that cannot run: {error.message}"
-    for verb, names in (("consumes", lowering.consumes), ("produces", lowering.produces)):
-        for name in names.split():
-            yield from _in_name(name.partition("<")[0], f"has a lowering that {verb}")
-
-
-def _in_name(name: str, phrase: str) -> Iterator[str]:
-    """Of a dialect or an op. A dialect that is like no other may be that of a plugin which is not installed."""
-    prefix = name.partition(".")[0]
-    if listed := listing("dialects").get(prefix):
-        ops = getattr(find_dialect(prefix), "ops", {}) if name != prefix and listed.loads() else {}
+    for name in _names_in(lowering):
+        prefix = name.partition(".")[0]
+        listed = listing("dialects").get(prefix)
+        ops = getattr(find_dialect(prefix), "ops", {}) if name != prefix and listed and listed.loads() else {}
         if ops and not any(f"{each}.".startswith(f"{name}.") for each in ops):
-            yield f"{phrase} the unknown op '{name}'{suggestion(name, ops)}"
-    elif not package_of("dialects", prefix) and (hint := suggestion(prefix, listing("dialects"))):
-        yield f"{phrase} the unknown dialect '{prefix}'{hint}"
+            yield f"has a lowering that names the unknown op '{name}'{suggestion(name, ops)}"
+
+
+def _names_in(lowering: Lowering) -> list[str]:
+    return [name.partition("<")[0] for name in f"{lowering.consumes} {lowering.produces}".split()]
+
+
+def doubts_about(plugin: str) -> list[str]:
+    """Names that look misspelt. They may yet be right, as those of plugins that are not installed."""
+    from tierce import interfaces
+
+    if is_ours(plugin):
+        return []
+    own = [extension for extension, owner in offers("extensions", Extension) if owner == plugin]
+    known = {each.interface for each in extensions() if each not in own}
+    known |= {each.name for each in vars(interfaces).values() if isinstance(each, interfaces.Interface)}
+    named = [name for each, owner in offers("lowerings", Lowering) if owner == plugin for name in _names_in(each)]
+    dialects = {name.partition(".")[0] for name in named} | {each.dialect for each in own}
+    unknown = [("interface", name, known) for name in {each.interface for each in own}]
+    unknown += [("dialect", name, set(listing("dialects"))) for name in dialects if not package_of("dialects", name)]
+    return sorted(
+        f"names the unknown {noun} '{name}'{hint}"
+        for noun, name, choices in unknown
+        if name not in choices and (hint := suggestion(name, choices))
+    )

@@ -15,6 +15,7 @@ import pytest
 
 from tierce.cli import execute
 from tierce.cli.experiments import loading_plugins
+from tierce.diagnostics import Error
 from tierce.testing.upstream import assert_round_trips, tool
 
 _ERRORS = "surrogateescape"
@@ -56,6 +57,16 @@ def _file_check(arguments: Sequence[str]) -> int:
     return int(Matcher.from_opts(parse_argv_options(["filecheck", *arguments])).run())
 
 
+def _round_trip(arguments: Sequence[str], text: str) -> Outcome:
+    try:
+        with loading_plugins(arguments) as paths:
+            text += "".join(Path(path).read_text(encoding="utf-8-sig") for path in paths)
+            assert_round_trips(text)
+    except Error as error:
+        return Outcome(1, "", f"{error}\n")
+    return Outcome(0, text, "")
+
+
 def _locate(program: str) -> str:
     if _LLVM_TOOL.fullmatch(program):
         return tool(program)
@@ -70,10 +81,7 @@ def run_command(words: Sequence[str], text: str = "") -> Outcome:
     if program in ("FileCheck", "filecheck"):
         return _captured(lambda: _file_check(arguments), text)
     if program == "round-trip":
-        with loading_plugins(arguments) as paths:
-            text += "".join(Path(path).read_text(encoding="utf-8-sig") for path in paths)
-            assert_round_trips(text)
-        return Outcome(0, text, "")
+        return _round_trip(arguments, text)
     done = subprocess.run(
         [_locate(program), *arguments], input=text.encode(errors=_ERRORS), capture_output=True, check=False
     )

@@ -31,7 +31,7 @@ class MlirFile(pytest.File):
     def collect(self) -> Iterator[pytest.Item]:
         text = self.path.read_text(encoding="utf-8-sig")
         lines = _directives(text, "RUN")
-        backends = re.findall(r"[\w-]+", " ".join(_directives(text, "REQUIRES")))
+        backends = [name.strip() for line in _directives(text, "REQUIRES") for name in line.split(",")]
         # Lines that share a scratch file depend on each other, so they are one test.
         groups = [lines] if any("%t" in line for line in lines) else [[line] for line in lines]
         for number, group in enumerate(groups, 1):

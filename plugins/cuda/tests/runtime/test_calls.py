@@ -223,6 +223,7 @@ def test_a_dropped_function_frees_its_memory(mock, cupy):
     assert mock.calls["cuModuleUnload"] == mock.calls["cuModuleLoadData"]
 
 
+@pytest.mark.installs
 def test_pytorch_tensors_and_their_views(mock, torch):
     f, x, w = tierce.compile(chain(3, "?"), "cuda"), floats(8, 3), floats(3, 3)
     rows, weights = torch.from_numpy(x).cuda(), torch.from_numpy(w).cuda()
@@ -240,11 +241,13 @@ SCALE = """func.func @main(%s: tensor<f32>, %x: tensor<4xf32>) -> tensor<4xf32> 
 }"""
 
 
+@pytest.mark.installs
 def test_a_tensor_of_rank_0_in_main_memory_is_read_on_every_call(mock, torch):
     f, x = tierce.compile(SCALE, "cuda"), torch.ones(4).cuda()
     assert [f(torch.tensor(scale), x).tolist() for scale in (2.0, 3.0)] == [[2] * 4, [3] * 4]
 
 
+@pytest.mark.installs
 def test_a_pytorch_without_cuda_beside_another_library(mock, cupy, torch, monkeypatch):
     monkeypatch.setattr(torch.backends.cuda, "is_built", lambda: False)
     f, x = tierce.compile(SCALE, "cuda"), cupy.array(np.ones(4, np.float32))
@@ -266,6 +269,7 @@ def test_tensor_maps_are_encoded_once_and_follow_the_arrays(mock, cupy, monkeypa
     assert mock.tensor_maps == [*encoded, other.data.ptr, right.data.ptr]
 
 
+@pytest.mark.installs
 def test_the_manuals_example(mock, torch):
     if not (page := Path(__file__).parents[4] / "docs" / "cuda.md").exists():
         pytest.skip("the manual is not beside the package")

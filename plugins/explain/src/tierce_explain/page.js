@@ -129,7 +129,7 @@ function remarks() {
 }
 
 function code() {
-  return [make("section", {}, report.code ? make("pre", {}, report.code) : note("There is no code. For a device's, name a target, as in --to ptx."))];
+  return [make("section", {}, report.code ? make("pre", {}, report.code) : note("No code was generated. To see a device's without the device, name a target, as in --to ptx."))];
 }
 
 const TABS = new Map([["passes", passes], ["fusion", fusion], ["remarks", remarks], ["code", code]]);

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import linecache
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -11,7 +12,6 @@ from typing import TypeVar
 from tierce import Error, ir
 from tierce.builtin import Module
 from tierce.ir.attributes import fits_integer
-from tierce.ir.symbols import symbols_of
 from tierce.rewrite import Builder
 from tierce.rewrite.callers import caller_location
 from tierce.text.files import parse_type
@@ -53,15 +53,17 @@ def _with_types(op: _Op) -> _Op:
 class ModuleBuilder(Builder):
     """Writes `module`, which `tierce.compile` takes as it is. `b(op)` adds an op and gives its result.
 
-    Types may be given as text. Each op is located at the Python line that added it, for errors to point at.
+    Types may be given as text. Each op is located at the Python line that added it, unless `location` is set.
     """
 
     def __init__(self) -> None:
+        linecache.checkcache()  # a file may have been edited and reloaded
         self.module = Module.empty()
+        self._written: dict[str, func.Func] = {}
         super().__init__(self.module.body.block)
 
     def insert(self, op: _Op) -> _Op:
-        self.location = caller_location(_LIBRARY)
+        op.location = op.location or self.location or caller_location(_LIBRARY)
         return super().insert(_with_types(op))
 
     def values(self, op: ir.Operation) -> Sequence[ir.Value]:
@@ -78,11 +80,12 @@ class ModuleBuilder(Builder):
             if not isinstance(last := block.last, func.Return):
                 last = self.insert(func.Return(()))
         function.retype(ir.types_of(last.operands))
+        self._written[name] = function
 
     def call(self, name: str, *arguments: ir.Value) -> Sequence[ir.Value]:
         """The results of a function that has been written."""
-        if not isinstance(callee := symbols_of(self.module).get(name), func.Func):
-            raise Error(f"there is no function @{name} yet", caller_location(_LIBRARY))
+        if (callee := self._written.get(name)) is None:
+            raise Error(f"no function @{name} has been finished, so its results are unknown", caller_location(_LIBRARY))
         return self.insert(func.Call(arguments, name, outputs=callee.signature.results)).results
 
     def returns(self, *values: ir.Value) -> None:

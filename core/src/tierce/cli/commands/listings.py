@@ -12,6 +12,7 @@ from tierce.cli import pages
 from tierce.cli.parameters import AsJson
 from tierce.diagnostics import Error, suggestion
 from tierce.pipeline.options import options_of
+from tierce.plugins.problems import doubts_about, problems_of
 
 OfPlugin = Annotated[str, typer.Option("--plugin", metavar="NAME", help="Only those of this plugin.")]
 Row = dict[str, Any]
@@ -113,10 +114,12 @@ def plugins(as_json: AsJson = False) -> None:
             category: [key for key, listed in registry.listing(category).items() if plugin and listed.plugin == name]
             for category in get_args(registry.Category)
         }
-        problems = [problem] if problem else registry.problems_of(name)
+        problems = [problem] if problem else problems_of(name)
         counts = ", ".join(f"{category}: {len(names)}" for category, names in provides.items() if names)
-        summary = "; ".join(filter(None, [counts, *(f"PROBLEM: {each}" for each in problems)]))
+        warnings = [] if problem else doubts_about(name)
+        remarks = [*(f"PROBLEM: {each}" for each in problems), *(f"warning: {each}" for each in warnings)]
+        summary = "; ".join(filter(None, [counts, *remarks]))
         package, version = (distribution.name, distribution.version) if distribution else ("-", "-")
         row = {"name": name, "package": package, "version": version, "summary": summary, "problems": problems}
-        rows.append(row | provides)
+        rows.append(row | {"warnings": warnings} | provides)
     _show(rows, ("name", "package", "version", "summary"), as_json)

@@ -16,7 +16,6 @@ from tierce.pipeline import parse_pipeline, spell_pipeline
 from tierce.pipeline.manager import run_pipeline
 from tierce.text.files import parse
 from tierce.text.printer import PrintOptions, to_text
-from tierce.text.round_trip import check_round_trip
 
 _MARKER = "// -----"
 _WITHOUT_EFFECT = (
@@ -171,6 +170,8 @@ def _read(text: str, name: str, first_line: int, line: CommandLine) -> Operation
     unregistered = line.is_on("allow-unregistered-dialect")
     module = parse(text, name=name, first_line=first_line, allow_unregistered=unregistered)
     if line.is_on("verify-roundtrip"):
+        from tierce.text.round_trip import check_round_trip
+
         check_round_trip(module, unregistered)
     if not line.is_on("no-implicit-module"):
         return module

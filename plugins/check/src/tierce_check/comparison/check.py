@@ -1,7 +1,7 @@
 """A program and a pipeline or back end in; nothing out if results are kept, or else the first pass that changes them.
 
-The interpreter's run of the program as written is the reference. IR that the interpreter cannot run, such as the
-llvm dialect, runs on the `cpu` back end.
+The interpreter's run of the program as written is the reference. IR that the interpreter cannot run, such as a
+function of the llvm dialect, whose arrays are pointers, runs on the `cpu` back end.
 """
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import tierce
-from tierce import Error
+from tierce import Error, plugins
 from tierce.backend import PREPARE, EntryPoint, Options, find_backend, find_function
 from tierce.backend.arguments import written_positions
 from tierce.backend.compilation import pipelines_for, run_passes
@@ -106,11 +106,12 @@ class Check:
         return None
 
     def unjudged(self) -> list[str]:
-        """The ops that have no evaluation, so that the reference is itself computed through their lowering."""
+        """Plugins' ops that interp does not evaluate here, so that the reference itself comes of their lowering."""
         interpreter, lowered = find_backend("interp"), self.module.clone()
         lower_for(lowered, "interp", interpreter.keeps)
         left = {op.name for op in lowered.walk()}
-        return sorted({op.name for op in self.module.walk() if not interpreter.keeps(op)} - left)
+        added = {name for name, listed in plugins.listing("dialects").items() if not plugins.is_ours(listed.plugin)}
+        return sorted({op.name for op in self.module.walk() if op.name.partition(".")[0] in added} - left)
 
     def _compile(self, backend: str, constants: Mapping[int, Any]) -> Callable[..., Any]:
         return tierce.compile(self.module, backend, self.entry.name, constants, **self.options)

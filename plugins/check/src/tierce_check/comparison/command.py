@@ -53,7 +53,7 @@ def check(
     if finding is None:
         print(f"@{entry} gives the same results on {count} input{'s' * (count > 1)}")
         if unjudged := prepared.unjudged():
-            remark(f"the lowering of {', '.join(unjudged)} was not judged, as interp has no evaluation to hold it to")
+            remark(f"the lowering of {', '.join(unjudged)} was not judged, as interp had to use it too")
         return
     if save:
         finding.save(save)

@@ -27,10 +27,15 @@ Seconds = Annotated[float, typer.Option("--timeout", min=0, help="Seconds after 
 SharedLibs = Annotated[list[str] | None, typer.Option(metavar="FILE", help="A library that it may call.")]
 
 
+def _unwrapped(pipeline: str) -> str:
+    wrapped = re.fullmatch(r"(?s)\s*builtin\.module\((.*)\)\s*", pipeline)
+    return wrapped[1] if wrapped and len(parse_pipeline(pipeline)) == 1 else pipeline
+
+
 def join_pipelines(pipelines: Iterable[str]) -> str:
     """One pipeline without the outer `builtin.module(...)` of any."""
-    text = ",".join(re.sub(r"(?s)^\s*builtin\.module\((.*)\)\s*$", r"\1", each) for each in pipelines)
     try:
+        text = ",".join(map(_unwrapped, pipelines))
         parse_pipeline(text)
     except Error as error:
         raise typer.BadParameter(error.message) from None

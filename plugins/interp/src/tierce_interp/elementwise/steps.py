@@ -61,7 +61,7 @@ def _is_large_splat(value: Any) -> bool:
 
 def _step(op: ir.Operation, kernel: Kernel) -> Step:
     operands, types = op.operands, [result.type for result in op.results]
-    masking = mnemonic(op) in _MASKING
+    masking = mnemonic(op) in _MASKING and op.name.startswith(("arith.", "index.", "llvm."))
     on_tensors = isinstance(types[0], ir.TensorType | ir.UnrankedTensorType)
 
     def general(frame: Frame) -> Any:
@@ -115,7 +115,8 @@ def computes(*ops: Named) -> Callable[[Kernel], Kernel]:
             dtypes = [values.storage_dtype(ir.element_type(value.type)) for value in op.operands]
 
             def kernel(*operands: Any) -> Any:
-                outcome = np.asarray(formula(op, *map(np.asarray, operands, dtypes)))
+                arrays = list(map(np.asarray, operands, dtypes))
+                outcome = np.broadcast_arrays(formula(op, *arrays), *arrays)[0]
                 if isinstance(result, ir.FloatType):
                     return outcome.astype(values.storage_dtype(result))[()]
                 return np.asarray(integers.integers(result).wrap(outcome))[()]
