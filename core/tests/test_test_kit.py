@@ -1,18 +1,22 @@
 """The pytest plugin, as a plugin's author meets it."""
 
+import re
+
 import pytest
 
-pytest_plugins = ["pytester"]
+from tierce.testing.plugin import MlirFile
 
 PROGRAM = "// CHECK: module @m\nmodule @m {}\n"
 
 
 @pytest.fixture
-def outcomes(pytester):
+def run(request, tmp_path):
+    """Collects a text as a .mlir file, and runs the one test that it gives."""
+
     def run(text):
-        (pytester.path / "case.mlir").write_bytes(text.encode())
-        result = pytester.runpytest_inprocess("-p", "no:cacheprovider", "-rs", "--capture=no")
-        return result.parseoutcomes(), result.stdout.str()
+        (path := tmp_path / "case.mlir").write_bytes(text.encode())
+        (item,) = MlirFile.from_parent(request.session, path=path, nodeid="case.mlir").collect()
+        item.runtest()
 
     return run
 
@@ -40,8 +44,9 @@ def outcomes(pytester):
         "bad trip",
     ],
 )
-def test_lines_that_pass(outcomes, lines):
-    assert outcomes(f"{lines}\n{PROGRAM}")[0] == {"passed": 1}
+def test_lines_that_pass(run, lines):
+    """The commands of each line are its assertions."""
+    run(f"{lines}\n{PROGRAM}")
 
 
 @pytest.mark.parametrize(
@@ -56,11 +61,10 @@ def test_lines_that_pass(outcomes, lines):
         ("// REQUIRES: abacus\n// RUN: tierce opt %s", "unknown back end 'abacus'"),
     ],
 )
-def test_lines_that_fail(outcomes, lines, message):
-    counts, report = outcomes(f"{lines}\n{PROGRAM}")
-    assert counts == {"failed": 1}
-    assert message in report
+def test_lines_that_fail(run, lines, message):
+    with pytest.raises(pytest.fail.Exception, match=re.escape(message)):
+        run(f"{lines}\n{PROGRAM}")
 
 
-def test_a_dialect_that_upstream_lacks_round_trips_without_its_tools(outcomes):
-    assert outcomes("// RUN: round-trip %s\ntoy.func @f() {\n return }")[0] == {"passed": 1}
+def test_a_dialect_that_upstream_lacks_round_trips_without_its_tools(run):
+    run("// RUN: round-trip %s | FileCheck %s\n// CHECK: toy.func\ntoy.func @f() {\n return }")

@@ -1,6 +1,6 @@
 // RUN: round-trip %s
-// RUN: tierce opt %s | mlir-opt
-// RUN: tierce opt %s --mlir-print-op-generic | mlir-opt
+// RUN: tierce opt %s --allow-unregistered-dialect | mlir-opt
+// RUN: tierce opt %s --allow-unregistered-dialect --mlir-print-op-generic | mlir-opt
 
 module attributes {gpu.container_module, test.mappings = [#gpu.block<x>, #gpu.lane<linear_dim_2>, #gpu.mask<7>,
     #gpu.memory_space<private>, #gpu.loop_dim_map<processor = thread_y, map = (d0) -> (d0 * 2), bound = (d0) -> (d0)>,

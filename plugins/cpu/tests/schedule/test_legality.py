@@ -37,11 +37,9 @@ PRINTING = {
 
 @pytest.mark.parametrize("name", PRINTING)
 def test_a_body_prints_in_the_order_of_its_loops(name, capfd):
-    text, printed = f"func.func @main(%a: tensor<5x3xf32>) {{ {PRINTING[name]} \n return }}", []
-    for backend in ("cpu", "interp"):
-        tierce.compile(text, backend)(counting(5, 3))
-        printed.append(capfd.readouterr().out.split())
-    assert printed[0] == printed[1] and len(printed[0]) == 15
+    tierce.compile(f"func.func @main(%a: tensor<5x3xf32>) {{ {PRINTING[name]} \n return }}")(a := counting(5, 3))
+    wanted = (a + a).T if name == "reshaped input" else a
+    assert list(map(float, capfd.readouterr().out.split())) == wanted.ravel().tolist()
 
 
 def test_a_body_that_writes_memory_is_not_shared_among_threads():
@@ -78,7 +76,10 @@ def test_a_callee_sees_the_writes_of_earlier_iterations():
       {generic(["j, i"], "outs(%table : memref<9x9xf32>)", body)}
       return %table : memref<9x9xf32>
     }}"""
-    np.testing.assert_array_equal(tierce.compile(text)(), tierce.compile(text, "interp")())
+    table = np.ones((9, 9), np.float32)
+    for i, j in np.ndindex(table.shape):
+        table[j, i] += table[i, j]
+    np.testing.assert_array_equal(tierce.compile(text)(), table)
 
 
 def test_a_call_without_side_effects_is_still_shared_among_threads():
