@@ -73,10 +73,27 @@ def test_the_assembly_is_there(shown):
     assert re.search(r"\b(v?fm\w+|v?mulps)\t", shown("code"))
 
 
+def report_of(text, *words):
+    page = run_command(["tierce", "explain", *words, "-o", "-"], text).output
+    return json.loads(re.search(r'id="report">(.*?)</script>', page)[1])
+
+
 @pytest.mark.parametrize(("target", "sign"), [("ptx", ".visible .entry"), ("spirv", "spirv.EntryPoint")])
 def test_a_targets_code_needs_no_device(target, sign):
     text = "func.func @main(%x: tensor<64xf32>) -> tensor<64xf32> { %y = math.exp %x : tensor<64xf32>\n return %y : tensor<64xf32> }"
-    page = run_command(["tierce", "explain", "--to", target, "-o", "-"], text).output
-    report = json.loads(re.search(r'id="report">(.*?)</script>', page)[1])
+    report = report_of(text, "--to", target)
     assert sign in report["code"]
     assert "one-shot-bufferize" in [each["name"] for each in report["passes"]]
+
+
+def test_a_pad_is_one_box_and_a_merged_op_is_named():
+    text = """func.func @main(%x: tensor<64x64xf32>, %w: tensor<3x3xf32>) -> tensor<64x64xf32> {
+      %zero = arith.constant 0.0 : f32
+      %padded = tensor.pad %x low[1, 1] high[1, 1] { ^bb0(%i: index, %j: index): tensor.yield %zero : f32 } : tensor<64x64xf32> to tensor<66x66xf32>
+      %y = linalg.conv_2d ins(%padded, %w : tensor<66x66xf32>, tensor<3x3xf32>) outs(%x : tensor<64x64xf32>) -> tensor<64x64xf32>
+      %z = linalg.square ins(%y : tensor<64x64xf32>) outs(%x : tensor<64x64xf32>) -> tensor<64x64xf32>
+      %e = linalg.exp ins(%z : tensor<64x64xf32>) outs(%x : tensor<64x64xf32>) -> tensor<64x64xf32>
+      return %e : tensor<64x64xf32> }"""
+    boxes = {tuple(op["label"] for op in box["ops"]): len(box["types"]) for box in report_of(text)["groups"]}
+    assert boxes.pop(("tensor.pad",)) > 1
+    assert boxes == {("linalg.conv_2d", "linalg.square", "linalg.exp"): 1}

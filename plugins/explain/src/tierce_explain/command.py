@@ -64,7 +64,7 @@ def explain(
         else " to ".join(filter(None, [name, target or level])),
         "error": str(failure or ""),
         "passes": recorder.passes,
-        "groups": recorder.groups(),
+        "groups": recorder.groups.picture(),
         "remarks": recorder.remarks,
         "code": code,
     }

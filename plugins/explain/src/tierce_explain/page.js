@@ -102,10 +102,10 @@ function fusion() {
       Object.assign(group, { x: 60 + column * (WIDTH + GAP), y: top, height: ROW * (group.ops.length + 1) + 12 });
       const text = (line, kind, words, tip) =>
         make("text", { x: group.x + 10, y: group.y + ROW * (line + 1), class: kind }, cut(words, 52), make("title", {}, tip));
-      const { type } = group.ops.at(-1);
+      const { types } = group, gives = types.length > 1 ? `${types.length} kernels` : `→ ${types[0]}`;
       boxes.push(make("g", { class: "group" }, make("rect", { x: group.x, y: top, width: WIDTH, height: group.height, rx: 6 }),
         group.ops.map((op, i) => text(i, "", (op.line ? `line ${op.line}: ` : "") + op.label, op.source ?? op.label)),
-        text(group.ops.length, "quiet", `→ ${type}`, type)));
+        text(group.ops.length, "quiet", gives, types.join("\n"))));
     });
     top += Math.max(...row.map((group) => group.height)) + GAP;
   }
@@ -116,7 +116,7 @@ function fusion() {
     edges.push(make("path", { d: `M${x1} ${y1}C${bend} ${x2} ${y2}` }), make("circle", { cx: x2, cy: y2, r: 4 }));
   }));
   const width = Math.max(...groups.map((group) => group.x)) + WIDTH + 8;
-  return [make("section", {}, note("Each box is one kernel. A line is a tensor that goes through memory."),
+  return [make("section", {}, note("Each box is one kernel, unless it says otherwise. A line is a tensor that goes through memory."),
     make("svg", { width, height: top }, edges, boxes))];
 }
 
