@@ -240,7 +240,7 @@ def test_each_documented_command_checks_a_row(line, tmp_path, monkeypatch):
     (models / "softmax.mlir").write_text(Request("softmax").text())
     if "--backend" in line:
         require_device("vulkan")
-    line = line.replace("--backend cuda", "--backend vulkan --small").replace("$W", "softmax")  # no card is at hand
+    line = line.replace("--backend cuda", "--backend vulkan --small")  # no card is at hand
     words = shlex.split(re.sub("path/to/models|MODELS", str(models), line))
     done = CliRunner().invoke(app, ["--check", "--json", "--peers=none", "--only=softmax", *words])  # the last counts
     if "iree" in line and not PEERS["iree"].version:
