@@ -1,16 +1,17 @@
 """A problem and the implementations to compare in, one `Row` out, checked and timed on the CPU."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from benchmarks.implementations import IMPLEMENTATIONS
-from benchmarks.measuring.failures import Failure, describe
+from benchmarks.measuring.failures import Failure
 from benchmarks.problems import Problem
+from benchmarks.suite.bench import Bench
 from benchmarks.suite.results import Cell, Row
 from benchmarks.suite.worker import Worker
 from benchmarks.workloads.operators import Array
 
 
-class CpuBench:
+class CpuBench(Bench):
     """Owns the workers. With no rounds it only checks."""
 
     def __init__(self, names: Sequence[str], rounds: int) -> None:
@@ -22,13 +23,7 @@ class CpuBench:
         for worker in self._workers.values():
             worker.close()
 
-    def measure(self, name: str, load: Callable[[], Problem]) -> Row:
-        try:
-            problem = load()
-            reference, expected = self._reference(problem)
-        except Exception as error:  # a corpus brings its own inputs.py, which may raise anything
-            return Row(name, failure=describe(error))
-        row = Row(name, reference, *problem.counts() or (None, None))
+    def _fill(self, row: Row, problem: Problem, expected: list[Array]) -> None:
         row.cells = {name: Cell() for name in self._names if IMPLEMENTATIONS[name].accepts(problem)}
 
         for name, cell in row.cells.items():
@@ -37,7 +32,6 @@ class CpuBench:
             except Failure as failure:
                 cell.failure = str(failure)
         row.time({name: self._workers[name].time for name in row.cells}, self._rounds)
-        return row
 
     def _reference(self, problem: Problem) -> tuple[str, list[Array]]:
         if problem.request:

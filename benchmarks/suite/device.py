@@ -15,6 +15,7 @@ from benchmarks.measuring.accuracy import TOLERANCES, relative_error, require_wi
 from benchmarks.measuring.failures import describe
 from benchmarks.measuring.timing import Timer, queued_seconds
 from benchmarks.problems import Problem
+from benchmarks.suite.bench import Bench
 from benchmarks.suite.card import PEERS, Card
 from benchmarks.suite.results import Cell, Checked, Row
 from benchmarks.workloads.operators import Array
@@ -62,7 +63,7 @@ class _Profiler:
         return times
 
 
-class DeviceBench:
+class DeviceBench(Bench):
     """With no rounds it only checks. Without a list of peers it has those that can run."""
 
     def __init__(self, backend: str, peers: Sequence[str] | None, rounds: int) -> None:
@@ -78,18 +79,12 @@ class DeviceBench:
         self.whole_calls = backend == "cuda" and self.card is not None
         self._profiler = None if self.whole_calls else _Profiler(self.device)
 
-    def measure(self, name: str, load: Callable[[], Problem]) -> Row:
-        try:
-            problem = load()
-            reference, expected = self._reference(problem)
-        except Exception as error:  # a corpus brings its own inputs.py, which may raise anything
-            return Row(name, failure=describe(error))
-        row = Row(name, reference, *problem.counts() or (None, None))
+    def _fill(self, row: Row, problem: Problem, expected: list[Array]) -> None:
         try:
             checked, timer = self._prepare(problem, expected)
         except Exception as error:
             row.cells["tierce"] = Cell(failure=describe(error))
-            return row
+            return
         row.cells["tierce"], timers = Cell(checked), {"tierce": timer}
         for peer in self.peers:
             try:
@@ -98,7 +93,6 @@ class DeviceBench:
             except Exception as error:
                 row.cells[peer] = Cell(failure=describe(error))
         row.time(timers, self._rounds)
-        return row
 
     def _reference(self, problem: Problem) -> tuple[str, list[Array]]:
         if not problem.request:
