@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import count
 from typing import Any
 
 from tierce import ir
@@ -70,6 +71,14 @@ class Arguments:
             return [0, 0]
         return [strided.offset, *type.shape, *(strided.strides if type.layout else ())]
 
+    def _free_binding(self, least: int) -> spirv.InterfaceVarABI:
+        """For a buffer that states none, such as one that a pass has added."""
+        taken = {
+            self.source.argument_attributes(each.index).get(spirv.INTERFACE_VAR_ABI) for each in self.source.arguments
+        }
+        taken.update(self.bindings.values())
+        return next(binding for number in count(least) if (binding := spirv.InterfaceVarABI(0, number)) not in taken)
+
     def buffer(self, value: ir.Value, number: int) -> Buffer:
         e, stored = self.e, buffers.stored_type(self.e, value.type)
         if self.is_bare and ir.element_type(value.type.element) is ir.index:
@@ -78,7 +87,7 @@ class Arguments:
         if e.is_kernel:
             return buffers.castable(e, entry.add_argument(spirv.PointerType(stored, "CrossWorkgroup")), stored)
         stated = self.source.argument_attributes(value.index).get(spirv.INTERFACE_VAR_ABI)
-        binding = stated if isinstance(stated, spirv.InterfaceVarABI) else spirv.InterfaceVarABI(0, number)
+        binding = stated if isinstance(stated, spirv.InterfaceVarABI) else self._free_binding(number)
 
         def seen_as(type: ir.Type) -> ir.Value:
             if type not in seen:
