@@ -9,6 +9,7 @@ import typer
 
 from benchmarks.implementations import IMPLEMENTATIONS, PEERS
 from benchmarks.problems import Request
+from benchmarks.suite.bench import Bench
 from benchmarks.suite.cpu import CpuBench
 from benchmarks.suite.device import SIZES, DeviceBench
 from benchmarks.suite.report import CpuReport, DeviceReport, Report
@@ -31,7 +32,7 @@ def _parse_peers(listed: str) -> list[str]:
     return names
 
 
-def _measure(bench: CpuBench | DeviceBench, loaders: Loaders, report: Report) -> Report:
+def _measure(bench: Bench, loaders: Loaders, report: Report) -> Report:
     for number, (name, load) in enumerate(loaders.items(), 1):
         print(f"[{number}/{len(loaders)}] {name}", file=sys.stderr)
         report.rows.append(bench.measure(name, load))

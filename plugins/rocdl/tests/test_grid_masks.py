@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import tierce
-from tierce.testing.backends import require_backend
 from tierce_gpu.testing import one_launch
 
 MASK = """%start = memref.load %starts[%i] : memref<4xi32>
@@ -15,7 +14,6 @@ MASK = """%start = memref.load %starts[%i] : memref<4xi32>
 
 @pytest.mark.parametrize("stop", [0, 6, 2**32 - 1])
 def test_a_lane_is_active_below_the_stop_and_never_wraps_round(stop):
-    require_backend("rocdl-cpu")
     text = one_launch("%starts: memref<4xi32>, %stop: i32, %masks: memref<4x4xi8>", MASK, threads=4)
     starts, masks = np.array([0, 4, 6, 2**32 - 2]), np.full((4, 4), -1, np.int8)
     tierce.compile(text, "rocdl-cpu")(starts.astype(np.int32), np.array(stop).astype(np.int32)[()], masks)
