@@ -235,3 +235,24 @@ def test_a_name_that_only_looks_misspelt_is_a_warning(with_file):
 def test_a_formula_that_gives_one_number_fills_the_tensor(with_file):
     source = EXPERIMENT + "from tierce_interp.elementwise import computes\ncomputes(Twice)(lambda op, x: 7)"
     assert with_file("run", "--backend=interp", source=source).output == "[7. 7.]\n"
+
+
+def test_check_passes_over_ir_that_interp_reads_otherwise_than_the_back_end(with_file):
+    source = (
+        EXPERIMENT
+        + """
+import numpy
+from tierce.backend import Backend
+def for_odd_hardware(op):
+    for each in op.walk(arith.Constant): each.value = ir.DenseElementsAttr.splat(each.result.type, 5.0)
+class Odd(Backend):
+    def pipeline(self, entry, options): return "for-odd-hardware"
+    def load(self, module, entry, options): return lambda: numpy.full(2, 99, "f4")
+@hookimpl
+def tierce_passes(): return [Entry(n.replace("_", "-"), "", f"{__name__}:{f}") for n, f in [("lower_trial", "lower"), ("for_odd_hardware",) * 2]]
+@hookimpl
+def tierce_backends(): return [Entry("odd", "", f"{__name__}:Odd")]
+"""
+    )
+    errors = with_file("check", "--backend=odd", source=source).errors
+    assert "'for-odd-hardware' or the loader of odd" in errors and "is 99" in errors

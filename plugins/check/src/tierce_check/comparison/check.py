@@ -89,7 +89,7 @@ class Check:
                 raise Inconclusive(f"neither interp nor cpu can run the @{self.entry.name} that the passes leave")
             if differs := difference(wanted, found, self.tolerance):
                 stages = record(lambda: tierce.run_pipeline(self.module.clone(), pipeline))
-                return self._blame(stages, arguments, wanted, differs, None)
+                return self._blame(stages, Trial(arguments, wanted), found, differs, None)
         return None
 
     def backend(self, name: str, constants: Collection[int] = ()) -> Finding | None:
@@ -99,10 +99,11 @@ class Check:
             bound = {position: arguments[position] for position in constants}
             if function is None or bound or name not in _FORKABLE or self.seconds is None:  # for fresh globals
                 function = self._compile(name, bound)
-            if differs := difference(wanted, self._observe(function, name, arguments, bound), self.tolerance):
+            found = self._observe(function, name, arguments, bound)
+            if differs := difference(wanted, found, self.tolerance):
                 recipe = Recipe(self.module, name, self.entry.name, bound, Options(**self.options))
                 stages = record(partial(run_passes, recipe))
-                return self._blame(stages, arguments, wanted, differs, name)
+                return self._blame(stages, Trial(arguments, wanted), found, differs, name)
         return None
 
     def unjudged(self) -> list[str]:
@@ -152,12 +153,13 @@ class Check:
     def _blame(
         self,
         stages: Iterable[Stage],
-        arguments: Sequence[Any],
-        wanted: Outcome,
+        trial: Trial,
+        observed: Outcome,
         final: Difference,
         backend: str | None,
     ) -> Finding:
         """Run the IR after each pass until it differs. A stage that cannot be run stays a suspect."""
+        arguments, wanted = trial
         good = last = str(self.module)
         suspects: list[Stage] = []
         for stage in stages:
@@ -173,6 +175,8 @@ class Check:
             if found is None:
                 continue
             if differs := difference(wanted, found, self.tolerance):
+                if backend and not (found.fault or observed.fault) and difference(observed, found, self.tolerance):
+                    continue  # interp differs from both, as on kernels for a device with subgroups of another size
                 final, backend = differs, None
                 break
             good, suspects = text, []
