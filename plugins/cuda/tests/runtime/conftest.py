@@ -243,6 +243,8 @@ def mock(monkeypatch):
     monkeypatch.setattr(Code, "__init__", remember)
     monkeypatch.setattr(Code, "function", with_source)
     yield made
+    for queue in DeviceBackend._queues.values():  # a kernel that is still compiling would load into the next mock
+        queue.memory.device._compilers.shutdown()
     assert made.depth == 0
 
 
